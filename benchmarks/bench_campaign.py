@@ -1,43 +1,75 @@
-"""The fault campaign: bench_campaign.py [CASES [FIRST SEED]]. It exits 1 if an invariant broke."""
+"""The fault campaign: bench_campaign.py [SEED | FIRST-LAST]... Exits 1 if an invariant broke."""
 
 import sys
 import tempfile
+import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import Manager
 from pathlib import Path
 
 from common import control_plane
 
-from support.campaign import run_case
+from support.campaign.cases import draw
+from support.campaign.kubernetes import run_on_kubernetes
+from support.campaign.slurm import run_on_slurm
 
 WORKERS = 6  # A case mostly waits out stalls and back-offs.
 
 
 def work(seeds):
+    """Takes seeds from a queue that all workers share, until it gives None."""
     cases = []
     with control_plane() as plane:
-        for seed in seeds:
+        for case in map(draw, iter(seeds.get, None)):
             with tempfile.TemporaryDirectory() as folder:
-                cases.append(case := run_case(plane, Path(folder), seed))
-            print(
-                f"seed {seed}: exit {case.code} in {case.seconds:.0f} s", *case.broken, flush=True
-            )
-            if case.broken or (case.code and not case.faulty and not case.upset):
-                print(case.output, flush=True)
+                if case.scheduler == "Slurm":
+                    run_on_slurm(case, Path(folder))
+                else:
+                    run_on_kubernetes(case, Path(folder), plane)
+            cases.append(case)
+            lines = [f"{case}: {case.outcome} in {case.seconds:.0f} s"]
+            lines += [f"BROKEN: {what}" for what in case.broken]
+            if case.broken or case.outcome == "incomplete":
+                lines.append(case.output)
+            print("\n".join(lines), flush=True)
     return cases
 
 
-if __name__ == "__main__":
-    total, first = (*map(int, sys.argv[1:]), *(200, 0)[len(sys.argv) - 1 :])
-    shares = [range(first + n, first + total, WORKERS) for n in range(WORKERS)]
-    with ProcessPoolExecutor(WORKERS) as pool:
-        cases = [case for share in pool.map(work, shares) for case in share]
-    kinds = Counter(
-        ("faulty" if c.faulty else "healthy", c.upset or "API faults only", c.code) for c in cases
-    )
-    for (health, upset, code), number in sorted(kinds.items(), key=str):
-        print(f"{health:8} {upset:22} exit {code}: {number}")
+def run(seeds):
+    workers = min(WORKERS, len(seeds))
+    with Manager() as manager, ProcessPoolExecutor(workers) as pool:
+        queue = manager.Queue()
+        for seed in [*seeds, *[None] * workers]:
+            queue.put(seed)
+        return [case for share in pool.map(work, [queue] * workers) for case in share]
+
+
+def report(cases):
+    rows = {}
+    for case in cases:
+        row = rows.setdefault((case.scheduler, case.upset if case.struck else "-"), Counter())
+        row[bool(case.fault), case.outcome] += 1
+    print(f"{'':32}faulty, then healthy clusters: passed, incomplete, failed")
+    for (scheduler, upset), row in sorted(rows.items()):
+        counts = [row[f, o] for f in (True, False) for o in ("passed", "incomplete", "failed")]
+        print(f"{scheduler:11}{upset:21}{counts[:3]} {counts[3:]}")
+    print("features:", dict(Counter(feature for case in cases for feature in case.features)))
     print("injected:", dict(sum((case.injected for case in cases), Counter())))
+    nodes = Counter()
+    for case in cases:
+        truth = dict.fromkeys(case.bad_nodes, "bad") | dict.fromkeys(case.blocked_nodes, "blocked")
+        nodes.update((truth.get(name, "healthy"), state) for name, state in case.states.items())
+    for (truth, state), number in sorted(nodes.items()):
+        print(f"{truth} nodes called {state}: {number}")
     print(f"longest run {max(case.seconds for case in cases):.0f} s")
     print(f"{sum(bool(case.broken) for case in cases)} of {len(cases)} cases broke an invariant")
+
+
+if __name__ == "__main__":
+    spans = [word.split("-") for word in sys.argv[1:] or ["0-199"]]
+    began = time.monotonic()
+    cases = run([seed for span in spans for seed in range(int(span[0]), int(span[-1]) + 1)])
+    report(cases)
+    print(f"{(time.monotonic() - began) / 60:.0f} minutes")
     sys.exit(any(case.broken for case in cases))

@@ -2,13 +2,22 @@
 
 import pytest
 
-from support.campaign import run_case
+from support.campaign.cases import draw
+from support.campaign.kubernetes import run_on_kubernetes
+from support.campaign.slurm import run_on_slurm
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", [1, 5, 6, 8, 14, 32])
 def test_the_invariants_hold_while_the_api_misbehaves(plane, tmp_path, seed):
-    case = run_case(plane, tmp_path, seed)
-    assert case.broken == [], case.output
+    run_on_kubernetes(case := draw(seed), tmp_path, plane)
+    assert case.broken == [], f"{case}\n{case.output}"
     assert case.injected
+
+
+@pytest.mark.parametrize("seed", [11, 15])
+def test_the_invariants_hold_when_a_node_dies_or_slurmctld_restarts(tmp_path, seed):
+    run_on_slurm(case := draw(seed), tmp_path)
+    assert case.broken == [], f"{case}\n{case.output}"
+    assert case.struck
