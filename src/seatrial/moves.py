@@ -197,6 +197,9 @@ class _StayedLoader:
 
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__getattr__"] = lambda name: _look_up(module.__name__, name)
+        # A second pytest in this process warns of a plugin whose loader is not pytest's own.
+        spec: Any = module.__spec__
+        spec.loader = module.__loader__ = self._loader
         self._loader.exec_module(module)
 
 
