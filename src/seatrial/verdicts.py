@@ -1,11 +1,11 @@
 """What a check concludes."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, cast
 
-from seatrial.errors import ClusterFault, Incomplete, SeatrialError
+from seatrial.errors import BadInput, ClusterFault, Incomplete, SeatrialError
 
 
 class Outcome(StrEnum):
@@ -57,15 +57,22 @@ class Finding:
     required: str | None = None
     remedy: str | None = None
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise BadInput(f"a Finding's text is text, not {type(self.text).__name__}")
+        for name in ("nodes", "blocked", "in_doubt"):
+            names = _listed(getattr(self, name), str, f"a Finding's {name} is a list of node names")
+            object.__setattr__(self, name, tuple(names))
+
 
 def fault(text: str, nodes: Iterable[str] = (), **details: Any) -> Finding:
     """The cluster is bad; `nodes` become the result's culprits. `details` are Finding's fields."""
-    return Finding(Outcome.FAILED, text, tuple(nodes), **details)
+    return Finding(Outcome.FAILED, text, cast(Any, nodes), **details)
 
 
 def unknown(text: str, in_doubt: Iterable[str] = (), **details: Any) -> Finding:
     """We could not find out. Name the nodes `in_doubt`, so that the others can still be good."""
-    return Finding(Outcome.INCOMPLETE, text, in_doubt=tuple(in_doubt), **details)
+    return Finding(Outcome.INCOMPLETE, text, in_doubt=cast(Any, in_doubt), **details)
 
 
 @dataclass(frozen=True)
@@ -87,6 +94,25 @@ class Verdict:
     """The nodes that it measured. None: those on which `on_each_node` or `gpu_probes` ran."""
     readings: Mapping[str, Mapping[str, float | str]] = field(default_factory=dict)
     """By node, the few figures that the table of nodes keeps: `{"gpu-1": {"busbw": 371.2}}`."""
+
+    def __post_init__(self) -> None:
+        """Refuses what a user's check got wrong here, where that ends only the check."""
+        if not isinstance(self.summary, str):
+            raise BadInput(f"a Verdict's summary is text, not {type(self.summary).__name__}")
+        if not isinstance(self.extra, Mapping):
+            raise BadInput("a Verdict's extra, its third argument, is a dict of JSON values")
+        if not isinstance(self.readings, Mapping) or not all(
+            isinstance(values, Mapping) for values in self.readings.values()
+        ):
+            raise BadInput('a Verdict\'s readings are by node, as in {"gpu-1": {"watts": 650}}')
+        for name, kind, meaning in (
+            ("findings", Finding, "fault(...) and unknown(...)"),
+            ("notes", str, "texts"),
+            ("tested", str, "node names"),
+        ):
+            if name != "tested" or self.tested is not None:
+                rule = f"a Verdict's {name} is a list of {meaning}"
+                object.__setattr__(self, name, _listed(getattr(self, name), kind, rule))
 
     @property
     def outcome(self) -> Outcome:
@@ -111,3 +137,13 @@ class Verdict:
 
     def __str__(self) -> str:
         return "\n".join([self.summary, *(finding.text for finding in self.findings), *self.notes])
+
+
+def _listed(given: object, kind: type, rule: str) -> Collection[Any]:
+    """The items, to be read more than once. A lone text is one item, not its letters."""
+    items = (given,) if isinstance(given, str) else given
+    if isinstance(items, Iterator):
+        items = tuple(items)
+    if not isinstance(items, Collection) or not all(isinstance(item, kind) for item in items):
+        raise BadInput(rule)
+    return items

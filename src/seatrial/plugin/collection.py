@@ -2,7 +2,9 @@
 
 import inspect
 import sys
+import traceback
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -12,7 +14,7 @@ from seatrial.run.estimate import estimate
 from seatrial.run.plan import Case
 from seatrial.run.selection import Selection
 from seatrial.run.session import Run
-from seatrial.wording import printable
+from seatrial.wording import clipped, printable
 
 
 def case_of(item: pytest.Item) -> Case | None:
@@ -27,6 +29,7 @@ class Collection:
         self._collected: list[pytest.Item] = []
         self._deselected: set[int] = set()
         self._broken = False
+        self._import_errors: list[str] = []
 
     def _cases(self, function: Any, marks: list[pytest.Mark]) -> list[Case] | None:
         """The cases that a function runs; None if it is not a validator that the plan knows."""
@@ -76,11 +79,18 @@ class Collection:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         self._broken |= not report.passed
 
+    def pytest_exception_interact(self, node: object, call: pytest.CallInfo[Any]) -> None:
+        if not isinstance(node, pytest.Collector) or not call.excinfo:
+            return
+        if not node.config.option.continue_on_collection_errors:
+            self._import_errors.append(_explain(node.path, call.excinfo.value))
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         option, plan = session.config.option, self._run.plan
-        if refusals := self._markers.refusals(self._collected):
+        if refusals := [*self._import_errors, *self._markers.refusals(self._collected)]:
             session.items.clear()
+            session.testsfailed = 0  # Or pytest would call the run interrupted.
         selected = {item.nodeid: case for item in session.items if (case := case_of(item))}
         self._run.selected = list(selected.values())
         left_out = self._deselected
@@ -102,3 +112,13 @@ class Collection:
             for refusal in selection.refusals:
                 print(f"seatrial: {printable(refusal)}", file=sys.stderr)
             session.exitstatus = pytest.ExitCode.USAGE_ERROR
+
+
+def _explain(file: Path, error: BaseException) -> str:
+    """`FILE:LINE: ...` for a file of validators that raised while it was imported."""
+    if isinstance(error, pytest.Collector.CollectError):
+        error = error.__cause__ or error
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [f":{frame.lineno}" for frame in frames if Path(frame.filename) == file]
+    cause = f"{type(error).__name__}: {clipped(str(error))}"
+    return f"{file}{lines[-1] if lines else ''}: {cause}; nothing was run"

@@ -45,7 +45,7 @@ class Outcomes:
             yield
         except pytest.exit.Exception:
             raise
-        except (Exception, pytest.fail.Exception, *_SKIPS) as error:
+        except (Exception, SystemExit, pytest.fail.Exception, *_SKIPS) as error:
             if record is None:
                 raise
             raise _classify(error, record) from None

@@ -1,19 +1,21 @@
 """What a validator leaves for the report: its verdict and its files."""
 
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from seatrial.documents.spreadsheets import write_csv
+from seatrial.errors import BadInput
 from seatrial.fleet.cohorts import Cohort, names
 from seatrial.run.plan import Case, Plan
-from seatrial.verdicts import Finding, Verdict
+from seatrial.verdicts import Finding, Verdict, worst
 from seatrial.wording import count
 
 
 class Record:
-    """`verdict = record(verdict)`. A recorded verdict that did not pass is final."""
+    """`verdict = record(verdict)`. Findings add up: a later verdict takes none away."""
 
     def __init__(self, plan: Plan, case: Case, cohort: Cohort | None = None) -> None:
         self.cohort = cohort or case.cohort
@@ -34,12 +36,14 @@ class Record:
         self._stem = "-".join(filter(None, (case.check, function, case.cohort_name)))
 
     def __call__(self, verdict: Verdict) -> Verdict:
+        if not isinstance(verdict, Verdict):
+            raise BadInput(f"record takes a Verdict, not {type(verdict).__name__}")
+        json.dumps(verdict.extra, default=str)  # If it cannot be sent on, this check ends here.
         if self.tested is not None:
             more = [finding for finding in self._unmeasured if finding not in verdict.findings]
             extra = {"nodesTested": len(self.tested), **verdict.extra}
             verdict = replace(verdict, findings=[*verdict.findings, *more], extra=extra)
-        if self.verdict is None or self.verdict.passed:
-            self.verdict = verdict
+        self.verdict = _added(self.verdict, verdict)
         if verdict.table:
             with self.file("logs", ".csv").open("w", newline="", encoding="utf-8") as file:
                 write_csv(file, verdict.table)
@@ -92,3 +96,13 @@ class Record:
         if shown and file not in self.files:
             self.files.append(file)
         return file
+
+
+def _added(earlier: Verdict | None, later: Verdict) -> Verdict:
+    """The worse of the two, or else the earlier, with the findings of both."""
+    if earlier is None or earlier.passed:
+        return later
+    said = {(finding.text, finding.nodes, finding.in_doubt) for finding in earlier.findings}
+    new = [each for each in later.findings if (each.text, each.nodes, each.in_doubt) not in said]
+    leading = earlier if earlier.outcome is worst((earlier.outcome, later.outcome)) else later
+    return replace(leading, findings=[*earlier.findings, *new]) if new else earlier
