@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from support.files import write
 from support.hardware import hardware, on, ran_on, reasons, states
 from support.tools import tool
 
@@ -80,12 +81,36 @@ def test_a_run_that_cannot_begin_replaces_last_night_s_metrics(in_memory, tmp_pa
 
 
 @pytest.mark.parametrize(
+    ("flags", "code"), [(["--sign-key", "absent"], 4), (["-k", "no_such_check"], 4), ([], 2)]
+)
+def test_so_does_one_that_stops_for_any_other_reason(in_memory, tmp_path, flags, code):
+    def interrupted():
+        raise KeyboardInterrupt
+
+    (file := tmp_path / "seatrial.prom").write_text('seatrial_run_outcome{outcome="passed"} 1\n')
+    backend = hardware(2)
+    if not flags:
+        backend.snapshot = interrupted
+    run = in_memory(backend, "--metrics", file, *flags)
+    assert (run.code, samples(file)["run_outcome", "passed"]) == (code, 0)
+
+
+def test_validate_never_passes_on_tests_that_are_not_validators(in_memory, tmp_path):
+    write(tmp_path / "tests/test_recipes.py", "def test_it(): pass")
+    run = in_memory(hardware(2), "tests")
+    assert run.code == 4 and "holds no validators" in run.stderr
+
+
+@pytest.mark.parametrize(
     ("flags", "said"),
     [
         (["--idel-only"], 'unknown flag --idel-only; did you mean "--idle-only"?'),
         (["--junitxmll=x"], 'did you mean "--junitxml"?'),
         (["--zzz"], "unknown flag --zzz; see `seatrial validate --help`"),
         (["--max-nodes", "four"], '--max-nodes "four": expected a whole number'),
+        (["--roundtrip-timeout", "5m"], '--roundtrip-timeout "5m": expected a number'),
+        (["--recipe"], "--recipe: its value is missing"),
+        (["--node", "--yes"], "--node: its value is missing"),
         (["--incomplete-exit-code", "256"], "expected 0 to 255"),
         (["--metrics", "."], "that is a folder"),
         (["--node", ""], "--node names no node"),

@@ -28,6 +28,7 @@ def validate(context: typer.Context) -> None:
         *("-c", os.devnull, "--noconftest", "--import-mode=importlib", "-p", "seatrial.plugin"),
         f"--rootdir={locations.builtin('validators').parent}",
         *("-o", f"cache_dir={locations.cache() / 'pytest'}", "-k", "recipe"),
+        "--seatrial-validate",
     ]
     raise typer.Exit(int(pytest.main([*pinned, *context.args])))
 

@@ -13,6 +13,7 @@ from seatrial.evidence.nodes.table import NodeTable
 from seatrial.evidence.results import RecipeRun
 from seatrial.plugin import terminal
 from seatrial.plugin.fixtures.evidence import SIGNING_KEY
+from seatrial.plugin.outputs import METRICS_WRITTEN
 from seatrial.plugin.signals import Interrupts
 from seatrial.run.metrics import write_metrics
 from seatrial.run.progress import ProgressDisplay
@@ -71,10 +72,8 @@ class Controller:
         self._run.stop()
         selection = Selection.load(self._plan.scratch) or Selection({}, [])
         unfinished = interrupted or selection.tests.keys() - self._results.reported.keys()
-        if unfinished:
-            self._sweep(
-                lambda backend: backend.release()
-            )  # Before xdist waits for its workers, who wait for Jobs.
+        if unfinished:  # Before xdist waits for its workers, who wait for their tasks.
+            self._sweep(lambda backend: backend.release())
         unwritten = None
         try:
             yield
@@ -103,6 +102,7 @@ class Controller:
         if file := self._plan.options.metrics:
             try:
                 write_metrics(file, self._runs, self._nodes)
+                config.stash[METRICS_WRITTEN] = True
             except OSError as error:
                 self._published.problems.append(f"cannot write --metrics {file}: {error.strerror}")
         outcome = worst(run.outcome for run in self._runs)

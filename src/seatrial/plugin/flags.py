@@ -1,13 +1,14 @@
-"""A mistyped flag or number gets one line of ours, and not pytest's usage."""
+"""A mistyped flag, or a wrong or missing value, gets one line of ours, and not pytest's usage."""
 
 from collections.abc import Callable, Generator
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 import pytest
 
 from seatrial.wording import did_you_mean, printable
 
 N = TypeVar("N", int, float)
+_SEE_HELP = "; see `seatrial validate --help`"
 
 
 def number(flag: str, kind: Callable[[str], N]) -> Callable[[str], N]:
@@ -21,6 +22,16 @@ def number(flag: str, kind: Callable[[str], N]) -> Callable[[str], N]:
             raise pytest.UsageError(f'{flag} "{printable(text)}": expected {expected}') from None
 
     return read
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    if argument_parser := getattr(parser, "optparser", None):  # pytest 8 has none this early.
+        argument_parser.error = _refuse
+
+
+def _refuse(message: str) -> NoReturn:
+    plain = message.replace("expected one argument", "its value is missing")
+    raise pytest.UsageError(f"{printable(plain.removeprefix('argument '))}{_SEE_HELP}")
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -39,4 +50,4 @@ def _advice(flag: str, parser: pytest.Parser) -> str:
         advice = did_you_mean(flag.lstrip("-"), [n[2:] for n in names if n.startswith("--")])
         if "did you mean" in advice:
             return advice.replace('"', '"--', 1)
-    return "; see `seatrial validate --help`"
+    return _SEE_HELP

@@ -1,5 +1,6 @@
 """The command-line options of a validation run."""
 
+import argparse
 from pathlib import Path
 from typing import Any
 
@@ -65,6 +66,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         metavar="N",
         help="if incomplete but not failed; default: 1",
     )
+    # `seatrial validate` gives it, so that it never ends as a plain run of other tests.
+    add("--seatrial-validate", action="store_true", help=argparse.SUPPRESS)
 
 
 def any_given(config: pytest.Config) -> bool:

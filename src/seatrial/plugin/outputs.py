@@ -2,24 +2,37 @@
 
 import os
 from argparse import Namespace
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from seatrial.errors import BadInput
 from seatrial.evidence.reports import LATEST, retire_latest
+from seatrial.run.metrics import write_metrics
 
 _READING_A_RUN = "baseline", "snapshot"
+METRICS_WRITTEN = pytest.StashKey[bool]()
 
 
 def prepare_outputs(config: pytest.Config) -> None:
     option = config.option
     if not getattr(option, "collectonly", False):
+        if option.metrics:
+            config.add_cleanup(partial(_retire_metrics, config, option.metrics.absolute()))
         _retire_latest(option, option.reports or Path("reports"))
     if not config.pluginmanager.has_plugin("terminal"):
         raise BadInput("the verdict needs pytest's terminal plugin; drop -p no:terminal")
     if junit := getattr(option, "xmlpath", None):
         _require_writable(Path(os.path.expandvars(junit)).expanduser())
+
+
+def _retire_metrics(config: pytest.Config, file: Path) -> None:
+    """A run that ends without results says so: last night's pass must not stand for tonight."""
+    if METRICS_WRITTEN not in config.stash:
+        with suppress(OSError):
+            write_metrics(file, [], None)
 
 
 def _retire_latest(option: Namespace, reports: Path) -> None:

@@ -2,7 +2,7 @@
 
 import pickle
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -80,14 +80,8 @@ def _plan_if_wanted(config: pytest.Config, stack: ExitStack) -> None:
     options = run_options(config)
     try:
         config.stash[RUN] = Run(make_plan(options, catalogue, backend, stack, start_lab))
-    except SeatrialError as error:
-        if isinstance(error, Incomplete):
-            error.exit_code = options.incomplete_exit_code
-        if options.metrics and not options.collect_only:
-            from seatrial.run.metrics import write_metrics
-
-            with suppress(OSError):  # Last night's pass must not stand for tonight.
-                write_metrics(options.metrics, [], None)
+    except Incomplete as error:
+        error.exit_code = options.incomplete_exit_code
         raise
 
 
