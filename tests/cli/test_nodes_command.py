@@ -77,6 +77,9 @@ def test_each_format_of_one_run(in_memory, nodes, mine):
     with pytest.raises(BadInput, match='did you mean "good"'):
         nodes(latest, "--state", "god")
     file = run.bundle() / "nodes.json"
+    for inside in (latest / "summary.html", file):
+        with pytest.raises(BadInput, match=f"is a file; give its folder, {inside.parent}$"):
+            nodes(inside)
     file.write_text(file.read_text().replace('"bad"', '"good"'))
     with pytest.raises(Tampered, match=r"nodes\.json was changed"):
         nodes(latest)

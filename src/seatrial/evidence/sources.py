@@ -36,6 +36,8 @@ def located(source: str) -> Iterator[tuple[Path, Pointer | None]]:
         try:
             pointer = read_pointer(path)
         except Tampered as error:
+            if any(map(_is_bundle, [path.parent, *path.parent.glob("[!.]*")])):
+                raise BadInput(f"{path} is a file; give its folder, {path.parent}") from None
             raise BadInput(str(error)) from None
         if not pointer.bundle:
             raise BadInput(
