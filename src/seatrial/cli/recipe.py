@@ -93,7 +93,7 @@ def lint(
     recipes: common.Recipes = None,
     strict: Annotated[bool, Option("--strict", help="Exit 1 on a warning.")] = False,
 ) -> None:
-    """Check overlays, by default the whole catalogue, and warn where one loosens its parent."""
+    """Check overlays or mixins, by default all, and warn where an overlay loosens its parent."""
     from seatrial.recipes.catalogue import Catalogue
     from seatrial.recipes.lint import lint as warnings_for
 
@@ -111,7 +111,12 @@ def lint(
         print(f"warning: {printable(warning)}")
     if errors:
         raise BadInput("\n".join(dict.fromkeys(errors)))
-    checked = count(len(names), "overlay"), count(len(mixins), "mixin"), count(len(shapes), "shape")
+    named = {name for name in names if catalogue.is_mixin(name)}
+    checked = (
+        count(len(set(names) - named), "overlay"),
+        count(len(named.union(mixins)), "mixin"),
+        count(len(shapes), "shape"),
+    )
     print(f"{', '.join(checked)}: no errors, {count(len(warnings), 'warning')}")
     raise typer.Exit(1 if strict and warnings else 0)
 
@@ -122,6 +127,11 @@ def schema(
 ) -> None:
     """Print a JSON Schema for editors."""
     from pydantic import BaseModel
+
+    from seatrial.documents.models import Model
+
+    # Before the models are defined. Always on, it would add a tenth to every command's start.
+    Model.model_config["use_attribute_docstrings"] = True
 
     from seatrial.lab.scenario import Scenario
     from seatrial.recipes.models import MixinFile, OverlayFile

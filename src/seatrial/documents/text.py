@@ -1,4 +1,4 @@
-"""Bytes on disk to text."""
+"""Finding files, and turning their bytes into text."""
 
 import json
 import os
@@ -9,6 +9,15 @@ from seatrial.errors import BadInput
 from seatrial.wording import binary_size
 
 STDIN = Path("-")
+
+
+def visible_files(folder: Path, pattern: str = "*") -> list[Path]:
+    """Those below `folder`, in order. Hidden ones are an editor's, macOS's or a ConfigMap's."""
+    return sorted(
+        path
+        for path in folder.rglob(pattern)
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
 
 
 def read_text(path: Path, max_bytes: int) -> str:

@@ -1,23 +1,24 @@
 """A folder of overlays, mixins, shapes, templates and validators, over the built-in one."""
 
-from collections.abc import Iterator
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
 
 from seatrial import locations
 from seatrial.documents.models import validate
 from seatrial.documents.parsing import Document, read_document
+from seatrial.documents.text import visible_files
 from seatrial.errors import BadInput
 from seatrial.recipes.checks import Validator, find_validators
+from seatrial.recipes.components import registry_defaults
+from seatrial.recipes.generated import overlays_for_shapes, variants_of
 from seatrial.recipes.mistakes import check_overlay
-from seatrial.recipes.models import ANY, Component
-from seatrial.recipes.overlays import Overlay, overlay_for_shape, read_overlay
+from seatrial.recipes.models import Component
+from seatrial.recipes.overlays import MIXIN, Overlay, read_overlay, stated_kind
+from seatrial.recipes.overlays import ROOT_OVERLAY as ROOT_OVERLAY
 from seatrial.recipes.shapes import Shape, ShapeFile
 from seatrial.wording import did_you_mean
 
-ROOT_OVERLAY = "base"
-PARTS = ("overlays", "mixins", "shapes", "templates")
+PARTS = ("overlays", "mixins", "shapes", "templates", "validators")
 """Any one of these folders makes a catalogue."""
 SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -30,10 +31,12 @@ class Catalogue:
             local = Path("recipes")
             folder = local if (local / "overlays").is_dir() else self._shipped
         elif not any((folder / part).is_dir() for part in PARTS):
-            raise BadInput(
-                f"--recipes {folder}: not a catalogue; it needs a folder overlays/ in it"
-                + (f" (try --recipes {folder.parent})" if folder.name == "overlays" else "")
-            )
+            advice = f"it needs one of the folders {', '.join(PARTS)}"
+            if not folder.is_dir():
+                advice = "there is no such folder"
+            elif folder.name in PARTS:
+                advice = f"try --recipes {folder.parent}"
+            raise BadInput(f"--recipes {folder}: not a catalogue; {advice}")
         self.folder = folder
         self._is_shipped = folder.resolve() == self._shipped
 
@@ -42,8 +45,8 @@ class Catalogue:
         return self if self._is_shipped else _shipped_catalogue(self._shipped)
 
     def _layers(self, name: str) -> list[Path]:
-        own = (self.folder / name).resolve()
-        return [*([own] if own.is_dir() else []), locations.builtin(name)]
+        own, ours = (self.folder / name).resolve(), locations.builtin(name)
+        return [own, ours] if own.is_dir() and own != ours else [ours]
 
     @property
     def template_folders(self) -> list[Path]:
@@ -52,7 +55,7 @@ class Catalogue:
 
     @property
     def validator_folders(self) -> list[Path]:
-        return [f for f in self._layers("validators") if any(f.rglob("*test*.py"))]
+        return [f for f in self._layers("validators") if visible_files(f, "*test*.py")]
 
     @cached_property
     def validators(self) -> list[Validator]:
@@ -64,12 +67,17 @@ class Catalogue:
         if not self._is_shipped and not _files(self.folder / "overlays"):
             return self._shape_overlays | self._fallback.overlays
         written = self._shape_overlays | self._checked("overlays")
-        variants = [v for mixin in self.mixins.values() for v in self._variants(mixin, written)]
+        known = written if self._is_shipped else self._fallback.overlays | written
+        variants = [v for mixin in self.mixins.values() for v in variants_of(mixin, written, known)]
         return written | {v.name: v for v in variants if v.name not in written}
 
     @cached_property
     def mixins(self) -> dict[str, Overlay]:
         return self._checked("mixins")
+
+    @cached_property
+    def _all_mixins(self) -> dict[str, Overlay]:
+        return self._fallback.mixins | self.mixins
 
     @cached_property
     def shapes(self) -> list[Shape]:
@@ -86,23 +94,11 @@ class Catalogue:
 
     @cached_property
     def _shape_overlays(self) -> dict[str, Overlay]:
-        made = [overlay_for_shape(*each) for each in self._own_shapes if each[0].recipe_base]
-        # On a cluster of the site's own, the site also runs the GPU operator.
-        generic = [o for o in made if o.spec.criteria and o.spec.criteria.service == "generic"]
-        made += [self._fallback.mixins["operator"].variant(overlay) for overlay in generic]
-        return {overlay.name: overlay for overlay in reversed(made)}
+        return overlays_for_shapes(self._own_shapes, self._fallback.mixins["operator"])
 
     @cached_property
     def component_defaults(self) -> dict[str, Component]:
-        """From an AICR catalogue's registry.yaml."""
-        path = self.folder / "registry.yaml"
-        if not path.is_file():
-            return {}
-        document = read_document(path)
-        try:
-            return {entry["name"]: _defaults(entry) for entry in document.data["components"]}
-        except (AttributeError, KeyError, TypeError, ValueError):
-            raise document.error((), "not a registry with a list of named components") from None
+        return registry_defaults(self.folder / "registry.yaml")
 
     def find(self, name_or_file: str) -> Overlay:
         path = Path(name_or_file)
@@ -112,14 +108,23 @@ class Catalogue:
             return self._check(read_overlay(path))
         known = self._fallback.overlays | self.overlays
         if name_or_file not in known:
+            if name_or_file in self._all_mixins:
+                raise BadInput(f'"{name_or_file}" is a mixin, not a recipe; give it with --with')
             raise BadInput(
                 f'no recipe "{name_or_file}" in {self.folder}{did_you_mean(name_or_file, known)}'
                 "\n`seatrial recipe list` shows them all."
             )
         return known[name_or_file]
 
+    def is_mixin(self, name_or_file: str) -> bool:
+        if name_or_file in self.overlays:
+            return False
+        if _names_a_file(path := Path(name_or_file)):
+            return stated_kind(read_document(path)) == MIXIN
+        return name_or_file in self._all_mixins
+
     def find_mixin(self, name_or_file: str) -> Overlay:
-        known, path = self._fallback.mixins | self.mixins, Path(name_or_file)
+        known, path = self._all_mixins, Path(name_or_file)
         if name_or_file in known:
             return known[name_or_file]
         if _names_a_file(path):
@@ -141,8 +146,8 @@ class Catalogue:
     def mixins_of(self, overlay: Overlay) -> list[Overlay]:
         found = []
         for index, name in enumerate(overlay.spec.mixins):
-            if not (mixin := self.mixins.get(name) or self._fallback.mixins.get(name)):
-                hint = did_you_mean(name, self._fallback.mixins | self.mixins)
+            if not (mixin := self._all_mixins.get(name)):
+                hint = did_you_mean(name, self._all_mixins)
                 raise overlay.document.error(
                     ("spec", "mixins", index), f'unknown mixin "{name}"{hint}'
                 )
@@ -155,24 +160,6 @@ class Catalogue:
             hint = did_you_mean(name, self._fallback.overlays | self.overlays)
             raise child.document.error(("spec", "base"), f'unknown base "{name}"{hint}')
         return parent
-
-    def _variants(self, mixin: Overlay, written: dict[str, Overlay]) -> Iterator[Overlay]:
-        if not (root := mixin.variants_of):
-            return
-        known = written if self._is_shipped else self._fallback.overlays | written
-        if root not in known:
-            text = f'unknown overlay "{root}"{did_you_mean(root, known)}'
-            raise mixin.document.error(("spec", "variantsOf"), text)
-        family = {root}
-        while (
-            children := {n for n, o in known.items() if (o.spec.base or ROOT_OVERLAY) in family}
-            - family
-        ):
-            family |= children
-        for name, overlay in written.items():
-            criteria = overlay.spec.criteria
-            if name in family and criteria and ANY not in (criteria.service, criteria.accelerator):
-                yield mixin.variant(overlay)
 
     @cached_property
     def _read(self) -> dict[str, tuple[list[Overlay], list[str]]]:
@@ -227,22 +214,4 @@ def _names_a_file(path: Path) -> bool:
 
 
 def _files(folder: Path) -> list[Path]:
-    """Hidden files are editors' and macOS's, not the user's."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-
-
-def _defaults(entry: dict[str, Any]) -> Component:
-    helm = entry.get("helm") or {}
-    return Component(
-        name=entry["name"],
-        namespace=helm.get("defaultNamespace"),
-        chart=helm.get("defaultChart"),
-        source=helm.get("defaultRepository"),
-        version=helm.get("defaultVersion"),
-        **({"health_check_asserts": entry["healthCheck"]} if entry.get("healthCheck") else {}),
-    )
+    return [path for path in visible_files(folder) if path.suffix.lower() in SUFFIXES]

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from seatrial.documents.text import visible_files
 from seatrial.errors import BadInput
 from seatrial.recipes.source import Source
 
@@ -59,7 +60,7 @@ class Validator:
 
 
 def find_validators(folders: Iterable[Path]) -> list[Validator]:
-    sources = (Source(file) for folder in folders for file in sorted(folder.rglob("test_*.py")))
+    sources = (Source(file) for folder in folders for file in visible_files(folder, "test_*.py"))
     return [found for source in sources for found in _validators_in(source, source.body, (), [])]
 
 

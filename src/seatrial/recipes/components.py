@@ -1,15 +1,40 @@
-"""Merging and ordering of `componentRefs`."""
+"""`componentRefs`: their defaults, merging and order."""
 
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 from typing import Any
 
+from seatrial.documents.parsing import read_document
 from seatrial.errors import BadInput
 from seatrial.recipes.models import Component
 from seatrial.wording import did_you_mean
 
 MIXIN_MAY_SET = {"name", "type", "namespace", "manifest_files", "pre_manifest_files", "overrides"}
 _UNIONS = {"dependency_refs", "manifest_files", "pre_manifest_files"}
+
+
+def registry_defaults(path: Path) -> dict[str, Component]:
+    """By name, what an AICR catalogue's registry.yaml says of each component, if it has one."""
+    if not path.is_file():
+        return {}
+    document = read_document(path)
+    try:
+        return {entry["name"]: _defaults(entry) for entry in document.data["components"]}
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise document.error((), "not a registry with a list of named components") from None
+
+
+def _defaults(entry: dict[str, Any]) -> Component:
+    helm = entry.get("helm") or {}
+    return Component(
+        name=entry["name"],
+        namespace=helm.get("defaultNamespace"),
+        chart=helm.get("defaultChart"),
+        source=helm.get("defaultRepository"),
+        version=helm.get("defaultVersion"),
+        **({"health_check_asserts": entry["healthCheck"]} if entry.get("healthCheck") else {}),
+    )
 
 
 def merge_component(earlier: Component | None, later: Component) -> Component:

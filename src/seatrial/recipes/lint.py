@@ -1,6 +1,6 @@
 """Warnings about overlays that load, but may not do what their author meant."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from fractions import Fraction
 
 from seatrial.recipes import paths
@@ -17,19 +17,29 @@ from seatrial.wording import some
 
 
 def lint(catalogue: Catalogue, name_or_file: str) -> Iterator[str]:
-    """Raises BadInput if the overlay does not resolve."""
+    """The warnings about an overlay or mixin. Raises BadInput if it has a mistake."""
+    if catalogue.is_mixin(name_or_file):
+        mixin = catalogue.find_mixin(name_or_file)
+        phases = (phase for _, phase in mixin.spec.validation if phase)
+        yield from _unlisted(mixin, {check for phase in phases for check in phase.checks or ()})
+        return
     overlay, recipe = catalogue.find(name_or_file), resolve(catalogue, name_or_file)
     yield from _loosened(catalogue, overlay, recipe)
     path, checks = overlay.document.path, {v.check for v in recipe.validators(catalogue.validators)}
     own = [c for p in recipe.phases.values() for c, by in p.checks.items() if by == overlay.name]
     if lacking := [check for check in own if check not in checks]:
         yield f"{path}: seatrial lacks {some(lacking, 20)}, so a run will be incomplete"
-    for check in overlay.spec.node_checks:
-        if check.name not in recipe.checks():
-            yield f"{path}: no phase lists {check.name} under its checks, so it will not run"
+    yield from _unlisted(overlay, recipe.checks())
     for requirement in unclaimed(recipe, catalogue.validators):
         if requirement.source == overlay.name and requirement.name not in paths.SNAPSHOT_PATHS:
             yield f"{path}: no check of this recipe judges {requirement.name}"
+
+
+def _unlisted(overlay: Overlay, listed: Collection[str]) -> Iterator[str]:
+    path = overlay.document.path
+    for check in overlay.spec.node_checks:
+        if check.name not in listed:
+            yield f"{path}: no phase lists {check.name} under its checks, so it will not run"
 
 
 def _loosened(catalogue: Catalogue, overlay: Overlay, resolved: Recipe) -> Iterator[str]:

@@ -11,13 +11,18 @@ from seatrial.recipes.models import (
     OURS,
     Condition,
     Constraint,
-    Criteria,
     MixinFile,
     OverlayFile,
     Spec,
 )
-from seatrial.recipes.shapes import Shape
 
+ROOT_OVERLAY = "base"
+RECIPE, MIXIN = "Recipe", "RecipeMixin"
+_WHERE_IT_GOES = {
+    RECIPE: "this is a recipe; give it with --recipe, or put it in overlays/",
+    MIXIN: "this is a mixin; give it with --with, or put it in mixins/",
+    "Shapes": "these are shapes; put them in DIR/shapes/, and give --recipes DIR",
+}
 _AICR_VERSION = re.compile(r"(eidos\.nvidia\.com|aicr\.nvidia\.com|aicr\.run)/v\w+")
 
 
@@ -45,14 +50,6 @@ class Overlay:
         return Overlay(f"{base.name}-{self.name}", self.description, spec, False, self.document)
 
 
-def overlay_for_shape(shape: Shape, document: Document) -> Overlay:
-    """The recipe that a shape asks for with `recipeBase`."""
-    name = f"{shape.accelerator}-{shape.service}-training"
-    criteria = Criteria(service=shape.service, accelerator=shape.accelerator, intent="training")
-    spec = Spec(base=shape.recipe_base, criteria=criteria)
-    return Overlay(name, f"For the shape {shape.name}", spec, False, document)
-
-
 def read_overlay(path: Path, *, mixin: bool = False) -> Overlay:
     document = read_document(path)
     if not isinstance(document.data, dict):
@@ -60,6 +57,9 @@ def read_overlay(path: Path, *, mixin: bool = False) -> Overlay:
     foreign = bool(_AICR_VERSION.fullmatch(str(document.data.get("apiVersion"))))
     if foreign:
         document = _in_our_format(document)
+    kind = stated_kind(document)
+    if kind in _WHERE_IT_GOES and kind != (MIXIN if mixin else RECIPE):
+        raise document.error(("kind",), _WHERE_IT_GOES[kind])
     if not mixin:
         file = validate(OverlayFile, document, ignore_unknown=foreign)
         return Overlay(file.metadata.name, file.metadata.description, file.spec, foreign, document)
@@ -76,9 +76,13 @@ def read_overlay(path: Path, *, mixin: bool = False) -> Overlay:
     )
 
 
+def stated_kind(document: Document) -> str:
+    return str(document.data.get("kind")) if isinstance(document.data, dict) else ""
+
+
 def _in_our_format(document: Document) -> Document:
     kind = document.data.get("kind")
-    kind = "Recipe" if kind in ("RecipeMetadata", "recipeMetadata") else kind
+    kind = RECIPE if kind in ("RecipeMetadata", "recipeMetadata") else kind
     return replace(document, data=document.data | {"apiVersion": OURS, "kind": kind})
 
 
@@ -87,7 +91,8 @@ def constraint_lists(spec: Spec) -> Iterator[tuple[Location, Sequence[Constraint
     for name, phase in spec.validation:
         if phase and phase.constraints:
             yield ("spec", "validation", name, "constraints"), phase.constraints
-    for name, value in spec.profile.values.items() if spec.profile else ():
-        at = ("spec", "profile", "values", name)
-        yield (*at, "constraints"), value.constraints
-        yield (*at, "readinessConstraints"), value.readiness_constraints
+    if spec.profile:
+        for name, value in spec.profile.values.items():
+            at = ("spec", "profile", "values", name)
+            yield (*at, "constraints"), value.constraints
+            yield (*at, "readinessConstraints"), value.readiness_constraints
