@@ -120,3 +120,23 @@ def test_one_node_s_slow_results_do_not_pass_for_noise():
 def test_a_fabric_too_noisy_to_show_a_slow_node_does_not_pass():
     found = verdict(racked(12, 0), noise=0.12)
     assert "too noisy to judge" in [finding.reason for finding in found.findings]
+
+
+@pytest.mark.parametrize(
+    ("share", "declared", "outcome"),
+    [(0.25, None, "incomplete"), (0.25, 4, "passed"), (0.1, 4, "failed")],
+)
+def test_equally_slow_uplinks_are_held_to_a_ratio(share, declared, outcome):
+    design = {f"leaf={number}": share for number in range(8)}
+    for topology in (leaves(*[8] * 8), racked(64, 8, 4)):
+        found = verdict(topology, design, {"oversubscription": declared})
+        assert (found.outcome, found.culprits) == (outcome, []), found
+        assert declared or "set spec.nccl.scan.oversubscription: 4" in str(found)
+
+
+def test_a_lone_node_that_its_switches_could_hide_is_not_good():
+    topology, design = leaves(8, 8, 8, 1), {f"leaf={number}": 0.5 for number in range(4)}
+    (finding,) = verdict(topology, design | {"n24": 0.6}).findings
+    assert (finding.outcome, finding.in_doubt) == ("incomplete", ("n24",))
+    assert verdict(topology, design, {"slowdown": 0.6}).passed
+    assert verdict(topology, dict.fromkeys(design, 0.9)).passed

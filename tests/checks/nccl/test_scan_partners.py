@@ -45,3 +45,9 @@ def test_a_subject_s_one_crash_is_not_put_down_to_its_partner():
 
     (finding,) = recheck(CrashingOnce(leaves(4))).findings
     assert finding.outcome == "failed" and "n0" in finding.in_doubt
+
+
+@pytest.mark.parametrize("slow", [["leaf=0"], ["leaf=1"], ["leaf=0", "leaf=1"]])
+def test_partners_in_only_one_other_leaf_cannot_place_a_slow_link(slow):
+    (finding,) = recheck(Fleet(leaves(4, 2), dict.fromkeys(slow, 0.6))).findings
+    assert (finding.outcome, finding.blocked, finding.in_doubt) == ("incomplete", (), ("n0",))

@@ -14,14 +14,14 @@ from seatrial.recipes.floors import parse_rate
 from seatrial.recipes.resolve import resolve
 from seatrial.verdicts import GpuId
 from support.clusters import BUILTIN, cohort_in
-from support.files import overlay
+from support.files import floor, overlay
 from support.hardware import hardware, on, ran_on
 
 
 @pytest.fixture
 def scan(tmp_path):
-    def run(backend, only=None, baseline=None, partners=(), **settings):
-        spec = {"nccl": {"scan": settings}} if settings else {}
+    def run(backend, only=None, baseline=None, partners=(), spec=None, **settings):
+        spec = {"nccl": {"scan": settings}} if settings else spec or {}
         recipe = resolve(BUILTIN, str(overlay(tmp_path, "site", base="training", **spec)))
         cohort = cohort_in(backend.snapshot())
         borrowed = [cohort.nodes[number] for number in partners]
@@ -154,3 +154,11 @@ def test_a_recipe_states_its_aims(scan):
 def test_two_healthy_nodes_reach_their_reference(scan, machine):
     verdict = scan(hardware(2, machine=machine))
     assert verdict.passed and verdict.extra["measured"] > verdict.extra["required"] > 0
+
+
+def test_peers_alone_suffice_only_where_an_all_reduce_has_a_floor(scan):
+    no_reference = {"nccl": {"network": {"efficiency": 0.8}}}
+    slow = scan(hardware(6, [on(*range(6), speed=0.3)]), spec=no_reference)
+    assert slow.outcome == "incomplete" and "spec.nccl.scan.lineRate" in str(slow)
+    held = scan(hardware(6), spec=no_reference | {"validation": floor(">= 300")})
+    assert held.passed and held.summary.endswith("judged against peers only")

@@ -78,7 +78,7 @@ class Analysis:
 
     @cached_property
     def uplinks(self) -> list[Uplink]:
-        """Those above the subjects."""
+        """The uplinks above the subjects."""
         domains = dict.fromkeys(d for node in self.subjects for d in self.topology.domains[node])
         return list(dict.fromkeys(self.topology.uplinks[domain] for domain in domains))
 
@@ -89,7 +89,7 @@ class Analysis:
         return [link for link in self.uplinks if len(self.results[link]) == len(self.known)]
 
     def own_results(self, part: Part) -> list[Measurement]:
-        """Those that can tell of this part, and have no other part in doubt."""
+        """The results that can tell of this part, and have no other part in doubt."""
         level = self.levels.of_part(part)
         return [
             m

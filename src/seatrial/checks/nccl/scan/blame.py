@@ -6,7 +6,7 @@ from statistics import median
 
 from seatrial.checks.nccl.scan.analysis import Analysis, Measurement
 from seatrial.checks.nccl.scan.topology import Part, Uplink
-from seatrial.verdicts import Finding, GpuId, fault
+from seatrial.verdicts import Finding, GpuId, fault, unknown
 from seatrial.wording import clipped, figure
 
 
@@ -32,11 +32,16 @@ class SlowRails:
     """Why they could not tell."""
 
 
+def describe_level(analysis: Analysis) -> str:
+    """`fleet median 360.6`."""
+    name = "the baseline's" if analysis.level == analysis.aims.baseline else "fleet"
+    return f"{name} median {figure(analysis.level or 0)}"
+
+
 def evidence(analysis: Analysis, results: Sequence[Measurement], among: str) -> str:
     text = f"{_speed(results) or 'fails'} {among}"
     if analysis.level:
-        name = "the baseline's" if analysis.level == analysis.aims.baseline else "fleet"
-        text += f"; {name} median {figure(analysis.level)}"
+        text += f"; {describe_level(analysis)}"
     failure = next((m.failure for m in results if m.failure), None)
     return f"{text}; {clipped(failure)}" if failure else text
 
@@ -74,18 +79,32 @@ def against_node(analysis: Analysis, node: str, found: SlowRails) -> Finding:
 def against_uplink(analysis: Analysis, uplink: Uplink) -> Finding:
     results, topology = analysis.against[uplink], analysis.topology
     among = f"in {_tally(analysis, uplink)} tests between good nodes that crossed it"
+    seen = f"{uplink}: {evidence(analysis, results, among)}"
+    behind = tuple(node for node in topology.behind(uplink) if node in analysis.cleared)
+    two_sided = len(uplink.domains) > 1
+    may_be_design = two_sided and _speed(results) and uplink not in analysis.intermittent
+    if two_sided and analysis.aims.partners:
+        # It is one link only among these few nodes. In the fleet, either side has its own.
+        remedy = "scan again with partners under two other switches, or scan the whole fleet"
+        finding = unknown if may_be_design and not analysis.aims.oversubscription else fault
+        return finding(
+            f"{seen}. Nothing shows which side is at fault; {remedy}",
+            in_doubt=tuple(node for node in behind if node not in analysis.aims.partners),
+            reason="its uplink or its partners' is slow or fails",
+            remedy=remedy,
+        )
     remedy = "have the switch checked"
-    if uplink.domains[1:] and _speed(results) and uplink not in analysis.intermittent:
+    if may_be_design:
         ratio = (analysis.level or 0) / median(m.busbw or 0 for m in results)
         remedy += (
             f", or if the fabric is built so, set spec.nccl.scan.oversubscription: {ratio:.1f} "
             "in your overlay"
         )
     return fault(
-        f"{uplink}: {evidence(analysis, results, among)}; {remedy}",
+        f"{seen}; {remedy}",
         reason="behind a slow uplink" if _speed(results) else "behind an uplink that fails",
         switch=" and ".join(domain[-1] for domain in uplink.domains),
-        blocked=tuple(node for node in topology.behind(uplink) if node in analysis.cleared),
+        blocked=behind,
         measured=_speed(results),
         required=_required(analysis, results),
         remedy=remedy,

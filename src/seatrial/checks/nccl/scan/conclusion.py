@@ -1,22 +1,25 @@
 """A finished scan as a verdict: who is to blame, what is left open, and what a pass proves."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from math import ceil
 from statistics import median
 from typing import Any
 
 from seatrial.checks.nccl.references import Reference
 from seatrial.checks.nccl.scan import doubts
 from seatrial.checks.nccl.scan.analysis import Analysis
-from seatrial.checks.nccl.scan.blame import SlowRails, against_node, against_uplink
+from seatrial.checks.nccl.scan.blame import SlowRails, against_node, against_uplink, describe_level
+from seatrial.checks.nccl.scan.blind_spots import blind_spots, lone_nodes, percent
 from seatrial.checks.nccl.scan.topology import Uplink
-from seatrial.checks.nccl.scan.yardsticks import against_yardstick, has_peers, yardstick_of
+from seatrial.checks.nccl.scan.yardsticks import (
+    against_yardstick,
+    has_peers,
+    oversubscribed,
+    unjudged,
+    yardstick_of,
+)
 from seatrial.recipes.recipe import Requirement
-from seatrial.verdicts import Finding, Verdict, unknown
+from seatrial.verdicts import Verdict
 from seatrial.wording import count, figure, some
-
-_COARSEST = 0.25
-"""A scan that could miss a node this slow proves too little to pass, unless its recipe says so."""
 
 
 def conclude(
@@ -24,7 +27,9 @@ def conclude(
     requirement: Requirement | None = None,
     reference: Reference | None = None,
     rails: Mapping[str, SlowRails] | None = None,
+    peers_suffice: bool = True,
 ) -> Verdict:
+    """`peers_suffice`: another check holds the fleet as a whole to a floor."""
     nodes, level, best = analysis.subjects, analysis.level, best_results(analysis)
     culprits = [node for node in analysis.topology.nodes if node in analysis.accused]
     uplinks = sorted((part for part in analysis.accused if isinstance(part, Uplink)), key=str)
@@ -35,9 +40,13 @@ def conclude(
         *doubts.unsettled(analysis),
         *doubts.unmeasured(analysis),
         *doubts.stray(analysis),
-        *against_yardstick(analysis, best, yardstick),
-        *_too_noisy(analysis),
+        *oversubscribed(analysis, yardstick),
     ]
+    if yardstick:
+        findings += against_yardstick(analysis, best, yardstick)
+    else:
+        findings += unjudged(analysis, peers_suffice)
+    findings += blind_spots(analysis)
     held = {node for finding in findings for node in (*finding.blocked, *finding.in_doubt)}
     healthy = sum(node in analysis.cleared and node not in held for node in nodes)
     summary = f"{healthy} of {count(len(nodes), 'node')} good"
@@ -45,14 +54,13 @@ def conclude(
         summary = count(len(nodes), "node")
     summary += f" after {count(analysis.rounds, 'round')}"
     if level:
-        name = "the baseline's" if level == analysis.aims.baseline else "fleet"
-        summary += f", {name} median {figure(level)} GB/s"
+        summary += f", {describe_level(analysis)} GB/s"
     if yardstick:
         summary += f", needs {requirement.describe() if requirement else yardstick}"
     compared = bool(level and (has_peers(analysis) or analysis.aims.baseline))
     if compared and not findings:
-        summary += f"; noise {analysis.levels.noise:.1%}, so a node {_percent(analysis)} slow"
-        summary += " would have been named"
+        summary += f"; noise {analysis.levels.noise:.1%}, so a node "
+        summary += f"{percent(analysis.levels.resolution)} slow would have been named"
         summary += "" if yardstick or analysis.aims.baseline else "; judged against peers only"
     tested = [node for node in nodes if analysis.results[node]]
     slow, results = doubts.congestion(analysis)
@@ -81,7 +89,7 @@ def conclude(
 
 
 def best_results(analysis: Analysis) -> dict[str, float]:
-    """A node is at least as fast as the fastest group that it was in."""
+    """Each node's fastest result, since a node is at least as fast as any group it was in."""
     ranked = sorted((m.busbw, m.group) for m in analysis.measurements if m.busbw)
     return {node: busbw for busbw, group in ranked for node in group}
 
@@ -100,25 +108,10 @@ def state_of(analysis: Analysis, node: str) -> str:
 
 
 def chance_of_a_miss(analysis: Analysis) -> float:
-    """That a node which is slow in half of its tests would not have been named."""
+    """The chance that a node which is slow in half of its tests would not have been named."""
     tests = min(analysis.aims.rounds, analysis.rounds)
     more = analysis.aims.most_rounds - tests
     return analysis.strays.chance_of_a_miss(tests, more, analysis.odds_needed)
-
-
-def _percent(analysis: Analysis) -> str:
-    return f"{ceil(round(analysis.levels.resolution * 100, 6))}%"
-
-
-def _too_noisy(analysis: Analysis) -> Iterator[Finding]:
-    wanted, levels = analysis.aims.slowdown or _COARSEST, analysis.levels
-    if analysis.level and levels.resolution > wanted + 1e-9:
-        yield unknown(
-            f"a slowdown of {wanted * 100:g}% must be named, but at {levels.noise:.1%} "
-            f"noise the smallest is {_percent(analysis)}; scan a quiet fabric, with more "
-            "spec.nccl.scan.rounds if the fleet is small, or raise spec.nccl.scan.slowdown",
-            reason="too noisy to judge",
-        )
 
 
 def _notes(analysis: Analysis, culprits: Sequence[str]) -> Iterator[str]:
@@ -128,13 +121,11 @@ def _notes(analysis: Analysis, culprits: Sequence[str]) -> Iterator[str]:
     if lower := analysis.levels.lower:
         speeds = " and ".join(figure(speed) for speed in dict.fromkeys(lower.values()))
         yield f"across switches the level is {speeds} GB/s; that is taken as the fabric's design"
-        levels = analysis.levels
-        if alone := [n for n in analysis.subjects if levels.of_part(n) < (levels.top or 0)]:
-            hidden = 1 - min(map(levels.of_part, alone)) / (levels.top or 1)
-            yield (
-                f"{some(alone)}: no neighbour to test with, so the slower switches would hide a "
-                f"slowdown of up to {hidden:.0%}"
-            )
+    if alone := lone_nodes(analysis):
+        yield (
+            f"{some(alone)}: no neighbour to test with, so the slower switches would hide a "
+            f"slowdown of up to {percent(max(alone.values()))}"
+        )
     slow, results = doubts.congestion(analysis)
     if slow:
         yield (

@@ -40,7 +40,7 @@ def unsettled(analysis: Analysis) -> Iterator[Finding]:
 
 
 def unmeasured(analysis: Analysis) -> Iterator[Finding]:
-    """A node that was not measured is not healthy, and neither is an uplink."""
+    """The nodes and uplinks that were not measured, or were lost on the way."""
     reported = {part for m in _unexplained(analysis) for part in analysis.parts(m.group)}
     known = analysis.cleared | analysis.accused | reported
     reasons = {node: m.unknown for m in analysis.measurements if m.unknown for node in m.group}

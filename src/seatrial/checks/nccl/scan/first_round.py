@@ -1,7 +1,7 @@
 """Round 1: every node once, across as many switches as it can, and some pairs as controls."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from itertools import chain, zip_longest
 
 from seatrial.checks.nccl.scan.topology import Group, Topology
@@ -13,7 +13,8 @@ def first_round(topology: Topology, trios: bool = True) -> list[Group]:
     nodes = [node for node in topology.nodes if node not in taken]
     half = len(nodes) // 2
     # A leaf's nodes meet many other leaves, so that one bad uplink does not cloud a second.
-    others = [node for node in chain(*zip_longest(*_leaves(topology, nodes[half:]))) if node]
+    leaves = topology.leaves(nodes[half:]).values()
+    others = [node for node in chain(*zip_longest(*leaves)) if node]
     groups: list[Group] = []
     for node in reversed(nodes[:half]):  # The middle leaf has the fewest to choose from.
         partner = min(others[:64], key=lambda other: topology.tier((node, other)))
@@ -40,16 +41,9 @@ def with_partners(topology: Topology, partners: Collection[str]) -> list[Group]:
     return [*groups, *zip(rest[::2], rest[1::2], strict=False)]
 
 
-def _leaves(topology: Topology, nodes: Sequence[str]) -> list[list[str]]:
-    leaves: dict[tuple[str, ...], list[str]] = {}
-    for node in nodes:
-        leaves.setdefault(topology.places[node], []).append(node)
-    return list(leaves.values())
-
-
 def _controls(topology: Topology) -> list[Group]:
     """A few pairs that cross no uplink, from the largest leaves."""
-    pairs, leaves = len(topology.nodes) // 2, _leaves(topology, topology.nodes)
+    pairs, leaves = len(topology.nodes) // 2, topology.leaves(topology.nodes).values()
     wanted = max(min(3, pairs // 2), pairs // 32) if topology.uplinks else 0
     controls: list[Group] = []
     while len(controls) < wanted and len(leaf := max(leaves, key=len)) > (2 if controls else 1):

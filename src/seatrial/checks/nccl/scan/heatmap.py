@@ -18,9 +18,6 @@ _LEGEND = ("like its peers", "75% or more", "50% or more", "less, or fails", "no
 def heat_map(analysis: Analysis, everyone: Topology | None = None) -> str:
     """`everyone` has the nodes that could not take part too."""
     topology = everyone or analysis.topology
-    leaves: dict[tuple[str, ...], list[str]] = {}
-    for node in topology.nodes:
-        leaves.setdefault(topology.places[node], []).append(node)
     # Long names mostly share their start, which is said once.
     longest = max(map(len, topology.nodes))
     shared = commonprefix(topology.nodes)  # noqa: RUF071  (They are names, not paths.)
@@ -36,7 +33,7 @@ def heat_map(analysis: Analysis, everyone: Topology | None = None) -> str:
         _cell(svg, 10 + 135 * index, 28, _HEIGHT, colour)
         _text(svg, 34 + 135 * index, 41, _LEGEND[index])
     y = 58
-    for place, nodes in leaves.items():
+    for place, nodes in topology.leaves(topology.nodes).items():
         label = " / ".join(label.partition("=")[2] for label in place) or "nodes"
         if _is_blocked(analysis, nodes):
             _text(svg, 10, y + 13, f"{label}: behind a bad uplink", _STEPS[-1][1])

@@ -41,7 +41,7 @@ class Levels:
         return self._at(self.topology.tier(group) if self.lower else -1)
 
     def of_part(self, part: Part) -> float:
-        """A part must prove itself among its neighbours, since a slower tier would hide it."""
+        """The level of the closest pair that can test a part; a slower tier would hide it."""
         return self._at(self.topology.nearest_tier(part) if self.lower else -1)
 
     def loss(self, result: Measurement) -> float:
@@ -87,7 +87,7 @@ class Levels:
 
 
 def _fleet(topology: Topology, results: Sequence[Measurement]) -> Peers | None:
-    """From pairs, since three ranks may simply be slower than two."""
+    """The fleet's level and noise. Pairs give them, since a trio may simply be slower."""
     timed = [m for m in results if m.busbw]
     pairs = [m for m in timed if len(m.group) == 2] or timed
     if not pairs:
@@ -104,7 +104,7 @@ def _fleet(topology: Topology, results: Sequence[Measurement]) -> Peers | None:
 
 
 def _without_one_slow_part(topology: Topology, pairs: Sequence[Measurement]) -> Peers | None:
-    """Among few results, the retests of one slow part could outnumber the rest, or look noisy."""
+    """The level without the slowest part, whose retests could outnumber a few other results."""
     slowest = min(pairs, key=lambda m: m.busbw or 0)
     for part in sorted(topology.parts(slowest.group), key=str):
         own = [m.busbw or 0 for m in pairs if part in topology.parts(m.group)]

@@ -34,7 +34,7 @@ class Round:
             self.busy.update((node, partner))
 
     def repeat_the_fastest(self) -> None:
-        """A pair far above the level was lucky, or it is the only healthy one."""
+        """Repeats each pair far above the level: it was lucky, or is the only healthy one."""
         levels = self.analysis.levels
         last = {frozenset(m.group): m for m in self.analysis.known if len(m.group) == 2}
         for result in last.values():
@@ -59,7 +59,7 @@ class Round:
                 self._pair(node, [other], {node, other} if clear_path else None)
 
     def retest_uplinks(self) -> None:
-        """Good nodes on both sides, and if possible no other doubtful uplink between."""
+        """Pairs good nodes across each doubtful uplink, if possible across no other."""
         uplinks, crossed = self.uplinks, self.topology.crossed
         paths = Counter(
             crossed(m.group)
@@ -96,13 +96,13 @@ class Round:
                 self._pair(node, others, None, again)
 
     def _uplinks_to_test(self) -> list[Uplink]:
-        """Those above the subjects, and a partner's if a slow result crossed it."""
+        """The open uplinks above the subjects, and a partner's if a slow result crossed it."""
         slow = {link for m in self.analysis.bad for link in self.topology.crossed(m.group)}
         uplinks = dict.fromkeys([*self.analysis.uplinks, *sorted(slow, key=str)])
         return [uplink for uplink in uplinks if uplink not in self.settled]
 
     def _partners_to_test(self) -> list[str]:
-        """Borrowed nodes vouch for nothing until they are good today, and may be at fault."""
+        """The borrowed nodes to test: they vouch for nothing until they are good today."""
         analysis = self.analysis
         partners = analysis.aims.partners - self.settled
         if self.suspects or self.uplinks:
@@ -139,7 +139,7 @@ class Round:
     def _pair(
         self, node: str, partners: Iterable[str], doubts: set[Part] | None, again: bool = False
     ) -> None:
-        """With the first partner that can clear it and leaves only `doubts` open, if given."""
+        """Pairs a node with the first partner that can clear it and leaves only `doubts` open."""
         levels = self.analysis.levels
         for partner in partners:
             if node in self.busy:

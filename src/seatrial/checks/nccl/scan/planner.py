@@ -55,7 +55,7 @@ def next_round(analysis: Analysis, trios: bool = True) -> list[Group]:
 
 
 def _may_be_chance(analysis: Analysis) -> bool:
-    """One slow result of the only pair may be a collision; three are not."""
+    """Whether to repeat the only pair: one slow result may be a collision; three are not."""
     slow = analysis.below_floor or not analysis.cleared
     return slow and analysis.rounds < USUAL_ROUNDS and all(m.busbw for m in analysis.measurements)
 

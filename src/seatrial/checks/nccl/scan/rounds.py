@@ -43,6 +43,8 @@ class Scan:
     aims: Aims = field(default_factory=Aims)
     sitting_out: tuple[Node, ...] = ()
     """The nodes that cannot take part."""
+    peers_suffice: bool = False
+    """The recipe's all-reduce has a floor in GB/s, which a fleet that is slow alike would miss."""
 
 
 def prepare(
@@ -68,7 +70,13 @@ def prepare(
     aims = replace(aims, baseline=baseline, partners=borrowed)
     taking_part = set(names(usable))
     sitting_out = tuple(node for node in cohort.nodes if node.name not in taking_part)
-    return Scan(plan, recipe.constraint(SCAN), unusable, aims, sitting_out)
+    return Scan(plan, recipe.constraint(SCAN), unusable, aims, sitting_out, _has_floor(recipe))
+
+
+def _has_floor(recipe: Recipe) -> bool:
+    """Whether it runs an all-reduce over the network, with a floor that needs no reference."""
+    checks = recipe.checks().keys() & {"nccl-all-reduce-bw", "nccl-all-reduce-bw-net"}
+    return any(each and not each.floor.relative for each in map(recipe.constraint, checks))
 
 
 def run_scan(
@@ -88,7 +96,7 @@ def run_scan(
         rails = find_slow_rails(analysis, plan.task, gpus, partial(runner.run, 0))
     everyone = Topology(places([*plan.cohort.nodes, *scan.sitting_out]))
     file("logs", ".svg").write_text(heat_map(analysis, everyone), encoding="utf-8")
-    verdict = conclude(analysis, scan.requirement, plan.reference, rails=rails)
+    verdict = conclude(analysis, scan.requirement, plan.reference, rails, scan.peers_suffice)
     notable = {*analysis.bad, *(m for m in results if m.unknown)}
     logs = keep_logs(runner.ran, notable, file)
     tests = [

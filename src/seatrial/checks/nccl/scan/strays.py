@@ -12,7 +12,7 @@ _LIKELY = 50
 
 
 def log_odds(slow: int, results: int, chance: float) -> float:
-    """A fault that shows at least half of the time, against stray results at this `chance`."""
+    """The log odds of a fault that shows half of the time or more, against strays at `chance`."""
     duty = max(slow / results, 0.5)
     odds = slow * log(duty / chance)
     return odds + (results - slow) * log((1 - duty) / (1 - chance)) if slow < results else odds
@@ -58,7 +58,7 @@ class Strays:
                 self.suspects.update(likeliest)
 
     def chance_of_a_miss(self, tests: int, more: int, needed: float) -> float:
-        """That a part which is slow half of the time is let go, or never reaches `needed` odds."""
+        """The chance that a part which is slow half of the time never reaches `needed` odds."""
 
         @cache
         def missed(slow: int, results: int) -> float:
@@ -73,9 +73,10 @@ class Strays:
         return missed(0, 0)
 
     def _chance(self, full_rounds: int) -> float:
-        """From nodes that were not slow before, or in another full round: no fault inflates it.
+        """The share of stray results, among nodes that were not slow in another round.
 
-        It starts from one in ten, so that a small fleet needs more proof than a large one.
+        So no fault inflates it. It starts from one in ten, so that a small fleet needs more proof
+        than a large one.
         """
         rounds: dict[str, list[int]] = defaultdict(list)
         for result in self.slow:

@@ -74,6 +74,13 @@ class Topology:
         place = self.places[part]
         return next((n for n in range(len(place), 0, -1) if len(self.members[place[:n]]) > 1), 0)
 
+    def leaves(self, nodes: Iterable[str]) -> dict[Domain, list[str]]:
+        """These nodes by their nearest switch, in the order given."""
+        leaves: dict[Domain, list[str]] = {}
+        for node in nodes:
+            leaves.setdefault(self.places[node], []).append(node)
+        return leaves
+
     def behind(self, uplink: Uplink) -> list[str]:
         return [node for domain in uplink.domains for node in self.members[domain]]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from seatrial.checks.nccl.references import Reference
 from seatrial.checks.nccl.scan.analysis import Analysis
+from seatrial.checks.nccl.scan.levels import SLIGHT
 from seatrial.checks.nccl.scan.reference import AssumedReference
 from seatrial.recipes.floors import Bound, Floor
 from seatrial.recipes.recipe import Requirement
@@ -13,6 +14,8 @@ from seatrial.wording import figure, some
 
 SHARE_OF_REFERENCE = 0.7
 """Without a floor. It is wide, since the reference is derived and not measured."""
+_UNDECLARED_OVERSUBSCRIPTION = 2
+"""Uplinks that are all slower are taken as a design up to this ratio. More must be declared."""
 
 
 @dataclass(frozen=True)
@@ -51,20 +54,48 @@ def has_peers(analysis: Analysis) -> bool:
     return len({frozenset(m.group) for m in analysis.known}) > 1
 
 
+def unjudged(analysis: Analysis, peers_suffice: bool) -> Iterator[Finding]:
+    """For a scan with no yardstick: peers cannot show that most of them are slow."""
+    level, peers = analysis.levels.measured, has_peers(analysis)
+    if not level or analysis.aims.baseline or (peers and peers_suffice):
+        return
+    remedy = "set spec.nccl.scan.lineRate or a constraint nccl-fleet-scan"
+    yield unknown(
+        f"nothing to judge {figure(level)} GB/s against: no {'' if peers else 'peers, '}"
+        f"reference, floor or baseline; {remedy}",
+        reason="speed not judged",
+        remedy=remedy,
+    )
+
+
+def oversubscribed(analysis: Analysis, yardstick: Yardstick | None) -> Iterator[Finding]:
+    """Holds uplinks that are all equally slow to the declared ratio, or else to the default."""
+    levels, declared = analysis.levels, analysis.aims.oversubscription
+    if not levels.lower or not levels.top or (yardstick and yardstick.stated and not declared):
+        return  # The user's floor holds across the switches.
+    far, limit = min(levels.lower.values()), declared or _UNDECLARED_OVERSUBSCRIPTION
+    least = levels.top / limit * (1 - max(SLIGHT, levels.line))
+    if far >= least:
+        return
+    ratio = f"{levels.top / far:.1f}"
+    remedy = (
+        "have the switches checked, or if the fabric is built so, set "
+        f"spec.nccl.scan.oversubscription: {ratio} in your overlay"
+    )
+    yield (fault if declared else unknown)(
+        f"traffic across switches, at {figure(far)} GB/s, is {ratio} times slower than between "
+        f"neighbours, and the {'declared' if declared else 'default'} limit is {limit:g}; {remedy}",
+        reason="all uplinks are slow",
+        measured=f"{figure(far)} GB/s",
+        required=f">= {figure(least)} GB/s",
+        remedy=remedy,
+    )
+
+
 def against_yardstick(
-    analysis: Analysis, best: Mapping[str, float], yardstick: Yardstick | None
+    analysis: Analysis, best: Mapping[str, float], yardstick: Yardstick
 ) -> Iterator[Finding]:
     if not (level := analysis.levels.measured):
-        return
-    if not yardstick:
-        if not has_peers(analysis) and not analysis.aims.baseline:
-            remedy = "set a constraint nccl-fleet-scan or spec.nccl.scan.lineRate, or add nodes"
-            yield unknown(
-                f"nothing to judge {figure(level)} GB/s against: no peers, reference, floor or "
-                f"baseline; {remedy}",
-                reason="speed not judged",
-                remedy=remedy,
-            )
         return
     needs = f"{yardstick} ({yardstick.reference})" if yardstick.floor.relative else str(yardstick)
     far = min(analysis.levels.lower.values(), default=level)
