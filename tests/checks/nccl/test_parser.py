@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -191,3 +192,17 @@ def test_the_published_logs_give_their_expected_values(tmp_path, dress):
 def test_a_log_that_was_truncated_in_use_reads_past_its_nul_bytes(tmp_path, hole):
     (file := tmp_path / "log").write_bytes(bytes(hole) + "\n".join(["", *log()]).encode())
     assert [run.clean for run in read_runs(file)] == [True]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+def test_a_log_that_windows_saved_reads_the_same(tmp_path, encoding):
+    (file := tmp_path / "log").write_bytes("\r\n".join(log()).encode(encoding))
+    assert read_runs(file) == parse_log(log())
+    file.write_bytes('{\r\n"config": {}, "errors": ["lost"]}'.encode(encoding))
+    assert [run.errors for run in read_runs(file)] == [["lost"]]
+
+
+def test_the_line_that_follows_a_hole_is_read(tmp_path):
+    text = "# Rank" + re.split(r"# +Rank", "\n".join(log()), maxsplit=1)[1]
+    (file := tmp_path / "log").write_bytes(bytes(1000) + text.encode())
+    assert read_runs(file) == parse_log(text.split("\n"))

@@ -1,8 +1,8 @@
 """Saved nccl-tests output: a log, or the JSON that `-J` writes."""
 
-import io
 import json
 import math
+import re
 import sys
 from collections.abc import Iterator
 from itertools import chain
@@ -14,27 +14,29 @@ from seatrial.checks.nccl.runs import NcclRun, Row, Timing
 from seatrial.documents.text import STDIN
 from seatrial.errors import BadInput
 
+_JSON = re.compile(r'\W*?(\{\s*(?:"version".*)?)$', re.DOTALL)
+
 
 def read_runs(path: Path) -> list[NcclRun]:
+    source = sys.stdin.fileno() if path == STDIN else path
     try:
-        with open(sys.stdin.fileno() if path == STDIN else path, "rb") as raw:  # noqa: PTH123
-            head = raw.peek(4).replace(bytes(4), b"    ")  # A log truncated in use starts so.
-            text = io.TextIOWrapper(raw, json.detect_encoding(head), errors="replace")
-            first = text.readline(MAX_LINE)
-            if first.replace(" ", "").startswith(('{"version"', "{\n")):
-                return [_from_json(first + text.read(), path)]
-            return parse_log(chain([first], bounded_lines(text)))
+        with open(source, encoding="utf-8-sig", errors="replace") as text:  # noqa: PTH123
+            lines = bounded_lines(text)
+            first = next(lines, "")
+            if opening := _JSON.match(first):
+                return [_from_json(opening[1] + "".join(lines), path)]
+            return parse_log(chain([first], lines))
     except OSError as error:
         raise BadInput(f"{path}: cannot read it: {error.strerror}") from None
 
 
 def bounded_lines(text: IO[str]) -> Iterator[str]:
-    """A line without end must not fill the memory."""
-    return iter(lambda: text.readline(MAX_LINE), "")
+    """Lines of bounded length, without the NULs that pad a log which was truncated in use."""
+    return (line.replace("\0", "") for line in iter(lambda: text.readline(MAX_LINE), ""))
 
 
 def _from_json(text: str, path: Path) -> NcclRun:
-    """The file's `env` holds the whole environment, so it is never read."""
+    """The run in a `-J` file. Its `env` holds the whole environment, so that is never read."""
     try:
         data = json.loads(text)
         # Before v2.17.9 these two keys were misspelt.
