@@ -50,3 +50,7 @@ def test_only_a_comparable_run_is_held_against_the_floor(judge, tmp_path, run, o
 def test_bad_arguments_name_the_way_out(judge, arguments, text):
     with pytest.raises(BadInput, match=text):
         judge(arguments[0], "", *arguments[1:])
+
+
+def test_a_second_report_that_is_cut_off_does_not_pass_on_the_first(judge):
+    assert judge("nvidia-smi", smi_report({}) + smi_report({})[:-30])[0] == "incomplete"

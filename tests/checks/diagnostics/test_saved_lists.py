@@ -77,3 +77,27 @@ def test_a_saved_sweep_that_memory_shortened_is_judged_where_it_ended(judge):
     shortened = "# Reducing maxBytes to 26000000000 due to memory limitation\n# Using devices"
     log = collective("nccl-single-node").replace("# Using devices", shortened)
     assert "Reducing" in log and judge("collective", log)[0] == "passed"
+
+
+def printed(check, section, **fault):
+    log = Fleet(count=1, on="gpu-0", **fault).logs(check)["gpu-0"]
+    return Transcript.parse("", log).sections[section].text + "\n"
+
+
+@pytest.mark.parametrize("lost", ["ports/1/counters/link_downed", "device/max_link_width"])
+def test_sysfs_that_ends_inside_the_last_rail_is_incomplete(judge, lost):
+    whole = printed("gpu-links", "ports")
+    cut = whole.partition(f"/sys/class/infiniband/mlx5_7/{lost}")[0]
+    assert [judge("ports", text, *SHAPE)[0] for text in (whole, cut)] == ["passed", "incomplete"]
+
+
+def test_a_file_does_not_pass_on_one_of_its_runs_of_nvbandwidth(judge):
+    as_json = printed("gpu-bandwidth", "nvbandwidth")
+    as_text = (
+        "Device 0: NVIDIA H200\nRunning host_to_device_memcpy_ce.\n 0  54.10\n"
+        "SUM host_to_device_memcpy_ce 54.10\nNOTE: The reported results may vary\n"
+    )
+    for whole in (as_json, as_text):
+        assert judge("nvbandwidth", whole)[0] == "passed"
+        for text in (whole + whole[:70], whole.replace("54.10", "20.00") + whole):
+            assert judge("nvbandwidth", text)[0] == "incomplete"

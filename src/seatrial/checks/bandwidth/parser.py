@@ -14,6 +14,8 @@ _DEVICE = re.compile(r"\b[Dd]evice \d+: (.+?)(?: \([0-9A-Fa-f:]+\))?$", re.MULTI
 _TABLE = re.compile(r"^Running (\w+)\.\n((?:(?!Running ).*\n)*?)SUM \1 ", re.MULTILINE)
 _ROW = re.compile(r"^ *\d+((?: +(?:N/A|\d+\.\d+))+) *$", re.MULTILINE)
 _LAST_LINE = "NOTE: The reported results"
+_OPENING = re.compile(r"^(?:nvbandwidth Version|Running \w)", re.MULTILINE)
+_SEVERAL = "it holds several runs; save each in a file of its own"
 
 
 @dataclass
@@ -29,16 +31,20 @@ class Measurements:
 def parse_nvbandwidth(text: str) -> Measurements:
     """Raises ValueError."""
     try:
-        for document in embedded_objects(text):
-            if report := document.get("nvbandwidth"):
-                return _from_json(report)
+        reports = [report for each in embedded_objects(text) if (report := each.get("nvbandwidth"))]
+        if len(reports) > 1:
+            raise ValueError(_SEVERAL)
+        if reports:
+            return _from_json(reports[0])
     except (AttributeError, KeyError, TypeError):
         raise ValueError("its JSON is not laid out as nvbandwidth has it") from None
     tables = _TABLE.findall(text)
     if not tables:
         raise ValueError(f"it holds no result: {clipped(text[-400:], 200) or 'no output'}")
-    if _LAST_LINE not in text:
+    if _LAST_LINE not in _OPENING.split(text)[-1]:
         raise ValueError("it is cut off before nvbandwidth's closing note")
+    if len(dict(tables)) < len(tables):
+        raise ValueError(_SEVERAL)
     asked = re.findall(r"^Running (?:multinode_)?(\w+)\.$", text, re.MULTILINE)
     device = _DEVICE.search(text)
     matrices = {

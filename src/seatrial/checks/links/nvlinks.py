@@ -66,9 +66,10 @@ def judge_topology(tally: Tally, node: str, matrix: Mapping[int, Sequence[str]])
         best = max(kinds, key=lambda way: int(way[2:]) if way[2:].isdecimal() else 0)
         short = [gpu for gpu, own in ways.items() if best not in own]
         switched = best in ("NV12", "NV18") and all(way.startswith("NV") for way in kinds)
-        for gpu in short if switched else ():
-            seen = f"GPU {gpu} has {some(sorted(ways[gpu]))} to its peers, which have {best}"
-            tally.fault(node, "NVLink down", seen, _REMEDY, gpu=GpuId(gpu))
-        if not (switched and short):
+        if switched and short:
+            for gpu in short:
+                seen = f"GPU {gpu} has {some(sorted(ways[gpu]))} to its peers, which have {best}"
+                tally.fault(node, "NVLink down", seen, _REMEDY, gpu=GpuId(gpu))
+        else:
             tally.doubt(node, "its GPUs are not all joined alike; judge `nvidia-smi nvlink -s`")
     return f"{count(len(matrix), 'GPU')} joined by {some(sorted(kinds))}"

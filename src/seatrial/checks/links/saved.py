@@ -20,6 +20,7 @@ _USUAL_COUNTS = (1, 2, 4, 8, 16)
 """Of GPUs, and of rails, in one node."""
 _WHOLE_BOARD = 8
 _LAYERS = ("InfiniBand", "Ethernet", "Unknown", "Unspecified")
+_JUDGED_FILES = {"counters/link_downed", "device/current_link_width", "device/max_link_width"}
 
 
 def judge_nvlink(file: Path, context: SavedContext) -> Verdict:
@@ -59,7 +60,7 @@ def _expect_gpus(tally: Tally, node: str, listed: int, gpus: int) -> None:
 def _expect_all_counters(
     tally: Tally, node: str, listed: Sequence[GpuLinks], context: SavedContext
 ) -> None:
-    """The list has no closing line, so only the machine shows that it is whole."""
+    """Doubts a list that lacks some of the machine's GPUs or links; it has no closing line."""
     board = board_of(listed[0].product)
     gpus = context.machine.gpus_per_node if context.machine else board and board.gpus
     if not gpus:
@@ -76,7 +77,8 @@ def _expect_all_counters(
 def _gpus(tally: Tally, node: str, listed: Sequence[GpuLinks], context: SavedContext) -> int:
     """How many GPUs the machine has."""
     gpus = context.machine.gpus_per_node if context.machine else None
-    if len(listed) < gpus if gpus else len(listed) not in _USUAL_COUNTS:
+    whole = len(listed) >= gpus if gpus else len(listed) in _USUAL_COUNTS
+    if not whole:
         tally.doubt(node, f"it lists only {count(len(listed), 'GPU')}; is it cut off?")
     # A listing that does not start at GPU 0 is an excerpt.
     return gpus or (_WHOLE_BOARD if listed[0].index else len(listed))
@@ -92,6 +94,8 @@ def judge_port_listing(file: Path, context: SavedContext) -> Verdict:
         raise Incomplete(f"ibstat stopped before the end of its list: {clipped(aborted[0], 200)}")
     if any(port.layer not in _LAYERS for port in ports):
         raise Incomplete("a port lacks its link layer; is the listing cut off?")
+    if len({frozenset(_JUDGED_FILES & port.files.keys()) for port in rails(ports)}) > 1:
+        tally.doubt(name, "a port lacks files that the others have; is the listing cut off?")
     if machine := context.machine:
         design = design_of(CheckContext.on_cohort(context.recipe_for(machine), "", machine))
     else:
@@ -104,11 +108,13 @@ def judge_port_listing(file: Path, context: SavedContext) -> Verdict:
     elif not tally.findings and not stated and active < _WHOLE_BOARD:
         advice = "give the --shape of a machine with a line rate"
         tally.doubt(name, f"a list of fewer than {_WHOLE_BOARD} rails may be cut off; {advice}")
+    elif not stated:
+        tally.remarks.append("no line rate is known, so a list that ends early would pass too")
     return tally.verdict([f"{count(active, 'fabric port')} active"])
 
 
 def _guessed(ports: Sequence[Port]) -> Design:
-    """Without a shape, all we know is that rails come in powers of two."""
+    """The design to assume without a shape: rails come in powers of two."""
     if not (up := rails(ports)):
         return Design(1, True, "at least one port")
     wanted = len(up) if len(up) > _WHOLE_BOARD else min(n for n in _USUAL_COUNTS if n >= len(up))

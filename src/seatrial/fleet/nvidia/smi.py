@@ -89,7 +89,7 @@ class SmiReport:
 def parse_smi(text: str) -> SmiReport:
     """Raises ValueError. Text around the XML, such as a warning, is ignored."""
     start, end = text.find("<nvidia_smi_log"), text.rfind("</nvidia_smi_log>")
-    if start < 0 or end < start:
+    if start < 0 or end < text.rfind("<nvidia_smi_log"):
         problem = "its XML is cut off" if start >= 0 else clipped(text, 300) or "no output"
         raise ValueError(problem)
     try:
