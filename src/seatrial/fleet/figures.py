@@ -6,6 +6,7 @@ from statistics import median
 
 from seatrial.fleet import peers
 from seatrial.fleet.nvidia.boards import PublishedFloor
+from seatrial.fleet.readings import constraint_row
 from seatrial.fleet.tally import Tally
 from seatrial.recipes.kinds import Quantity
 from seatrial.recipes.recipe import Recipe, Requirement
@@ -81,7 +82,8 @@ def _judge_alike(
     """Judges nodes with the same GPUs, and returns those that it accuses."""
     nodes = [worst[node] for node in dict.fromkeys(reading.node for reading in alike)]
     compared = alike if what.by_gpu else nodes
-    losses = peers.outliers({reading: reading.value for reading in compared})
+    values = {reading: reading.value for reading in compared}
+    losses, ahead = peers.outliers(values), peers.far_ahead(values)
     under = [r for r in nodes if r.floor and r.value < r.floor.value and not stated]
     # When no part of any node reaches the floor, the cause is one that they share.
     shared = bool(under) and all(r.floor and r.value < r.floor.value for r in alike)
@@ -97,7 +99,16 @@ def _judge_alike(
             _accuse(tally, replace(what, remedy=remedy or what.remedy), reading, needs, loss)
         elif reading.value <= 0:
             tally.doubt(reading.node, f"{what.name} was 0, so nothing was measured")
-        elif not (stated or reading.floor or len(compared) > 1):
+        elif stated or reading.floor:
+            continue
+        elif ahead and reading not in ahead:
+            tally.doubt(
+                reading.node,
+                f"{what.name} is far below the {figure(ahead[0].value)} {what.unit} of "
+                f"{ahead[0].node}, and no published floor says which is right; set the constraint "
+                f"{what.constraint}",
+            )
+        elif len(compared) == 1:
             tally.doubt(
                 reading.node,
                 f"{what.name} has no published floor on this machine, and no peer to compare "
@@ -148,15 +159,8 @@ def _floor(what: Figure, stated: Requirement | None, readings: Sequence[Reading]
 
 
 def _record(tally: Tally, what: Figure, stated: Requirement, low: float, high: float) -> None:
-    """The evidence lists no nodes, so it is the extremes that are replayed."""
+    """Records the lowest and highest value against the constraint; the evidence lists no nodes."""
     tally.remarks.append(f"{what.name} needs {stated.describe()}")
     tally.extra.setdefault("constraints", []).extend(
-        {
-            "name": stated.name,
-            "measured": str(value),
-            "required": stated.value,
-            "source": stated.source,
-            "met": stated.holds(value),
-        }
-        for value in dict.fromkeys((low, high))
+        constraint_row(stated, str(v), stated.holds(v)) for v in dict.fromkeys((low, high))
     )

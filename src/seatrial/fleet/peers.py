@@ -57,8 +57,21 @@ def outliers(figures: Mapping[K, float], least: float = 0.1) -> dict[K, float]:
     if not any(figure > 0 for figure in figures.values()):
         return {}
     peers = compare(figures.values())
-    line = max(least, min(5 * peers.noise, 0.5))
+    line = _line(peers, least)
     return {key: peers.loss(figure) for key, figure in figures.items() if peers.loss(figure) > line}
+
+
+def far_ahead(figures: Mapping[K, float], least: float = 0.1) -> list[K]:
+    """Those that are too few to set the level, but beside which the level would be an outlier."""
+    if not any(figure > 0 for figure in figures.values()):
+        return []
+    peers = compare(figures.values())
+    line = _line(peers, least)
+    return [key for key, figure in figures.items() if figure * (1 - line) > peers.level]
+
+
+def _line(peers: Peers, least: float) -> float:
+    return max(least, min(5 * peers.noise, 0.5))
 
 
 def _cluster_size(descending: Sequence[float]) -> int:

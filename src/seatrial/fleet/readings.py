@@ -24,6 +24,17 @@ _NODE_READERS: dict[str, Callable[[Node], str | None]] = {
 }
 
 
+def constraint_row(requirement: Requirement, value: str | None, met: bool | None) -> dict[str, Any]:
+    """An entry of a result's `constraints`, which the evidence replays against the recipe."""
+    return {
+        "name": requirement.name,
+        "measured": value,
+        "required": requirement.value,
+        "source": requirement.source,
+        "met": met,
+    }
+
+
 @dataclass
 class Judgement:
     """Collects the outcome of several constraints."""
@@ -42,15 +53,7 @@ class Judgement:
                 met = None if value is None else requirement.holds(value)
             except ValueError as error:
                 why = str(error) if value else why
-            self.rows.append(
-                {
-                    "name": requirement.name,
-                    "measured": value,
-                    "required": requirement.value,
-                    "source": requirement.source,
-                    "met": met,
-                }
-            )
+            self.rows.append(constraint_row(requirement, value, met))
             if met is None:
                 text = f"{requirement.name}{on} {why}; it {needs}"
                 self.add(requirement, unknown(text, nodes, reason=f"{requirement.name} {why}"))

@@ -162,3 +162,10 @@ def test_one_node_with_a_port_more_does_not_condemn_the_others(recipe):
     fleet = Fleet(on="gpu", link="port-down", recipe=recipe(validation=floor(">= 100")))
     logs = fleet.logs("gpu-links") | {"gpu-0": Fleet().logs("gpu-links")["gpu-0"]}
     assert fleet.judge("gpu-links", logs).passed
+
+
+def test_a_slow_majority_without_a_floor_does_not_pass():
+    logs = Fleet(on="gpu", nvlinkSpeed=0.5).logs("nccl-alltoall-bw")
+    logs["gpu-3"] = Fleet().logs("nccl-alltoall-bw")["gpu-3"]
+    (finding,) = Fleet().judge("nccl-alltoall-bw", logs).findings
+    assert (finding.outcome, finding.in_doubt) == (INCOMPLETE, ALL[:3])

@@ -5,9 +5,14 @@ from dataclasses import replace
 import pytest
 
 from seatrial.backends.kubernetes.nodes import read_node
+from seatrial.checks.gpu_health.judge import judge_health
 from seatrial.checks.gpu_health.peers import odd_drivers
-from seatrial.fleet.nvidia.smi import SmiReport
+from seatrial.fleet.cohorts import Cohort
+from seatrial.fleet.nvidia.probe import Probe
+from seatrial.fleet.nvidia.smi import SmiReport, parse_smi
 from seatrial.fleet.snapshot import Snapshot
+from seatrial.recipes.resolve import resolve
+from support.clusters import BUILTIN
 from support.files import constraints, overlay
 from support.memory import MemoryBackend
 from support.saved import raw_node, smi_report
@@ -133,3 +138,14 @@ def test_of_two_nodes_with_two_drivers_neither_is_the_culprit():
     reports = {"a": SmiReport("570.1", None, ()), "b": SmiReport("580.1", None, ())}
     (finding,) = odd_drivers(reports)
     assert finding.outcome == "failed" and not finding.nodes
+
+
+def test_another_kind_of_machine_with_the_same_model_is_no_peer():
+    def node(name, product):
+        return read_node(raw_node(name, 1, {"nvidia.com/gpu.product": product}))
+
+    nodes = (node("a", "H100-80GB-HBM3"), node("b", "H100-80GB-HBM3"), node("c", "H100-PCIe"))
+    watts = {"a": "700 W", "b": "500 W", "c": "350 W"}
+    probes = {n: Probe(parse_smi(smi_report({POWER: w})), None, 1) for n, w in watts.items()}
+    verdict = judge_health(Cohort("generic", "H100", nodes), probes, resolve(BUILTIN, "training"))
+    assert verdict.culprits == ["b"]

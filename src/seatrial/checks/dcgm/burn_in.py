@@ -6,7 +6,7 @@ from seatrial.checks.context import CheckContext
 from seatrial.checks.dcgm.counters import judge_counters, judge_slowdowns
 from seatrial.checks.dcgm.judge import NO_DCGM
 from seatrial.checks.dcgm.needs import burn_in_rounds
-from seatrial.checks.dcgm.parser import Diagnosis
+from seatrial.checks.dcgm.parser import DcgmReport
 from seatrial.checks.dcgm.results import judge_diagnosis, read_diagnosis
 from seatrial.fleet.figures import Figure, Reading, judge_figure
 from seatrial.fleet.nvidia.scripts import Transcript
@@ -40,7 +40,7 @@ def judge_burn_in(nodes: Iterable[Transcript], context: CheckContext) -> Verdict
 
 def _judge_rounds(
     tally: Tally, node: Transcript, rounds: int, context: CheckContext
-) -> Diagnosis | None:
+) -> DcgmReport | None:
     """Returns the last round, if the node got through all of them."""
     gpus, noted = context.gpus_of(node.node), context.recipe.diagnostics.dcgm_notes
     diagnosis = None
@@ -55,7 +55,7 @@ def _judge_rounds(
     return diagnosis
 
 
-def _throughput(tally: Tally, node: Transcript, last: Diagnosis, gpus: int) -> list[Reading]:
+def _throughput(tally: Tally, node: Transcript, last: DcgmReport, gpus: int) -> list[Reading]:
     readings = [
         Reading(node.node, speed, node.product, None, node.gpu(result.gpu), f"GPU {result.gpu}")
         for result in last.results

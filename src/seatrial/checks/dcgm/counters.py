@@ -23,8 +23,9 @@ _GROWTH = "grew by {} under load"
 
 def judge_slowdowns(tally: Tally, node: Transcript, gpus: int) -> None:
     seen: dict[int, set[str]] = {}
-    for name, section in node.sections.items():
-        for gpu, *states in _SAMPLE.findall(section.text) if name.startswith("slowdowns") else ():
+    samples = (each.text for name, each in node.sections.items() if name.startswith("slowdowns"))
+    for text in samples:
+        for gpu, *states in _SAMPLE.findall(text):
             if any(state.endswith("Active") for state in states):
                 active = (kind for kind, s in zip(_SLOWDOWNS, states, strict=True) if s == "Active")
                 seen.setdefault(int(gpu), set()).update(active)
@@ -49,7 +50,7 @@ def judge_counters(tally: Tally, node: Transcript) -> None:
 
 
 def _judge_ecc(tally: Tally, node: Transcript, before: str, after: str) -> bool:
-    """Each of these returns whether there was a counter to compare."""
+    """Judges the ECC counters' growth. Like the two below, it returns whether there were any."""
     old, new = ({int(g): (int(u), int(c)) for g, u, c in _ECC.findall(t)} for t in (before, after))
     for gpu, (uncorrected, corrected) in old.items():
         if gpu not in new:

@@ -39,16 +39,16 @@ class TestResult:
 
 
 @dataclass
-class Diagnosis:
+class DcgmReport:
     results: list[TestResult] = field(default_factory=list)
     gpus: set[int] = field(default_factory=set)
     serials: dict[int, str] = field(default_factory=dict)
     runtime_errors: list[str] = field(default_factory=list)
 
 
-def parse_diag(text: str) -> Diagnosis:
+def parse_diag(text: str) -> DcgmReport:
     """Raises ValueError. Text around the JSON is ignored, and iterations are added up."""
-    diagnosis = Diagnosis()
+    diagnosis = DcgmReport()
     try:
         for outer in embedded_objects(text):
             for document in [outer, *outer.get("iterations", ())]:
@@ -63,7 +63,7 @@ def parse_diag(text: str) -> Diagnosis:
     return diagnosis
 
 
-def _add(diagnosis: Diagnosis, document: dict[str, Any]) -> None:
+def _add(diagnosis: DcgmReport, document: dict[str, Any]) -> None:
     root: dict[str, Any] = next((document[key] for key in _ROOTS if key in document), {})
     if error := root.get("runtime_error") or document.get("runtime_error"):
         diagnosis.runtime_errors.append(str(error))
@@ -73,7 +73,9 @@ def _add(diagnosis: Diagnosis, document: dict[str, Any]) -> None:
             name = SOFTWARE if category["category"] == "Deployment" else _RENAMED.get(name, name)
             diagnosis.results += _results(name, test)
     for entities in document.get("entity_groups") or ():
-        for entity in entities["entities"] if entities.get("entity_group") == "GPU" else ():
+        if entities.get("entity_group") != "GPU":
+            continue
+        for entity in entities["entities"]:
             diagnosis.gpus.add(gpu := int(entity["entity_id"]))
             if (serial := str(entity.get("serial_num", ""))).isalnum():
                 diagnosis.serials[gpu] = serial

@@ -6,7 +6,7 @@ The ids are those of dcgmlib/dcgm_errors.h, and the severities of dcgmlib/src/dc
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from seatrial.checks.dcgm.parser import Complaint, Diagnosis, TestResult, parse_diag
+from seatrial.checks.dcgm.parser import Complaint, DcgmReport, TestResult, parse_diag
 from seatrial.fleet.nvidia.scripts import Section, Transcript
 from seatrial.fleet.tally import Tally
 from seatrial.wording import clipped, count, some
@@ -22,7 +22,7 @@ _FAULTY = {9, 14, 30, 31, 50, 62, 63, 99, 100, 101, 110, 132}
 """Mild to DCGM: a corrupt InfoROM, NVLinks down, an Xid, too many remaps, or a missed target."""
 
 
-def read_diagnosis(tally: Tally, node: str, output: Section) -> Diagnosis | None:
+def read_diagnosis(tally: Tally, node: str, output: Section) -> DcgmReport | None:
     try:
         diagnosis = parse_diag(output.text)
     except ValueError as error:
@@ -36,7 +36,7 @@ def read_diagnosis(tally: Tally, node: str, output: Section) -> Diagnosis | None
 def judge_diagnosis(
     tally: Tally,
     node: Transcript,
-    diagnosis: Diagnosis,
+    diagnosis: DcgmReport,
     tests: Sequence[str],
     gpus: int,
     noted: Collection[int],
@@ -68,7 +68,7 @@ def judge_diagnosis(
 
 
 def _judge_complaint(
-    tally: Tally, node: Transcript, diagnosis: Diagnosis, result: TestResult, complaint: Complaint
+    tally: Tally, node: Transcript, diagnosis: DcgmReport, result: TestResult, complaint: Complaint
 ) -> None:
     said = f"DCGM's {result.test} test: {clipped(complaint.text, 300)}"
     said += f" (error {complaint.error_id})" if complaint.error_id else ""
@@ -86,8 +86,8 @@ def _judge_complaint(
     tally.fault(node.node, f"DCGM {result.test} test failed", seen, remedy, gpu=gpu)
 
 
-def _remedy(complaint: Complaint, diagnosis: Diagnosis) -> str | None:
-    """None unless the complaint shows that the hardware is at fault."""
+def _remedy(complaint: Complaint, diagnosis: DcgmReport) -> str | None:
+    """What to do with the node, or None if the complaint shows no hardware fault."""
     number = complaint.error_id
     if number in _NOT_HARDWARE:
         return None

@@ -12,7 +12,7 @@ from seatrial.wording import count
 
 
 def judge_saved(file: Path, context: SavedContext) -> Verdict:
-    """It needs the tests of the recipe's level, and those of a higher one that the file lists."""
+    """Judges the tests of the recipe's level, and those of a higher one that the file lists."""
     name, text = saved_output(file)
     tally, settings = Tally([name]), context.recipe_for(context.machine).diagnostics
     if not (diagnosis := read_diagnosis(tally, name, Section(text))):

@@ -12,7 +12,13 @@ from seatrial.checks.gpu_health.faults import (
     memory_held,
     outside_fabric,
 )
-from seatrial.checks.gpu_health.peers import built_with_x8, odd_drivers, odd_gpus, vbios_notes
+from seatrial.checks.gpu_health.peers import (
+    built_with_x8,
+    by_machine,
+    odd_drivers,
+    odd_gpus,
+    vbios_notes,
+)
 from seatrial.fleet.availability import unusable_nodes
 from seatrial.fleet.cohorts import Cohort
 from seatrial.fleet.gpus import accelerator_label, gpu_model
@@ -46,8 +52,9 @@ def judge_health(cohort: Cohort, probes: Mapping[str, Probe], recipe: Recipe) ->
     gpus = [(name, gpu) for name, report in reports.items() for gpu in report.gpus]
     any_width = bool(recipe.constraint(PCIE_WIDTH)) or cohort.model in GRACE
     any_fabric = bool(recipe.constraint(FABRIC_STATE))
-    narrow = set() if any_width else set(built_with_x8(cohort.nodes, reports))
-    if narrow:
+    machines = list(by_machine(cohort.nodes, reports))
+    narrow = {name for alike in machines for name in built_with_x8(alike)}
+    if narrow and not any_width:
         judgement.notes.append(
             f"{some(sorted(narrow))}: PCIe links are x8, as is usual for this card; "
             f"set {PCIE_WIDTH} to demand more"
@@ -59,8 +66,9 @@ def judge_health(cohort: Cohort, probes: Mapping[str, Probe], recipe: Recipe) ->
         ailments[name, gpu.index] = [*faults, *memory_held(gpu)]
         if not any_fabric:
             ailments[name, gpu.index] += outside_fabric(gpu, len(reports[name].gpus))
-    for name, gpu, text in odd_gpus(reports):
-        ailments[name, gpu.index].append(text)
+    for alike in machines:
+        for name, gpu, text in odd_gpus(alike):
+            ailments[name, gpu.index].append(text)
     bad = [(name, gpu, texts) for name, gpu in gpus if (texts := ailments[name, gpu.index])]
     findings += [_against_gpu(n, gpu, t) for n, gpu, texts in bad for t in texts]
     findings += odd_drivers(reports)

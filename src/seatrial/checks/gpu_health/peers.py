@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+from seatrial.fleet.cohorts import group
 from seatrial.fleet.gpus import gpu_model
 from seatrial.fleet.nodes import Node
 from seatrial.fleet.nvidia.smi import Gpu, SmiReport
+from seatrial.fleet.platforms import GFD_PRODUCT
 from seatrial.verdicts import Finding, fault
 from seatrial.wording import count, some
 
@@ -20,8 +22,17 @@ _OFTEN_X8 = ("T4", "A10G")
 """Healthy ones report x8 of x16 on AWS (influxdata/telegraf, its nvidia_smi test data)."""
 
 
+def by_machine(
+    nodes: Sequence[Node], reports: Mapping[str, SmiReport]
+) -> Iterator[dict[str, SmiReport]]:
+    """The reports of each kind of machine. One cohort can have A100s of 40 GB and of 80 GB."""
+    kinds = group(nodes, lambda node: node.instance_type or node.labels.get(GFD_PRODUCT))
+    for alike in kinds.values():
+        yield {node.name: reports[node.name] for node in alike if node.name in reports}
+
+
 def odd_gpus(reports: Mapping[str, SmiReport]) -> Iterator[tuple[str, Gpu, str]]:
-    """Each GPU that is unlike the cohort's, or in its VBIOS unlike its own node's, with a text."""
+    """Each GPU that is unlike the others, or in its VBIOS unlike its own node's, with a text."""
     gpus = [(name, gpu) for name, report in reports.items() for gpu in report.gpus]
     for what, read, unit, remedy in _ALIKE:
         usual, times = _usual([read(gpu) for _, gpu in gpus])
@@ -38,20 +49,12 @@ def odd_gpus(reports: Mapping[str, SmiReport]) -> Iterator[tuple[str, Gpu, str]]
                 yield name, gpu, f"VBIOS {gpu.vbios}, {against}; ask the provider to align it"
 
 
-def built_with_x8(nodes: Sequence[Node], reports: Mapping[str, SmiReport]) -> list[str]:
-    """The nodes whose cards are often fitted at x8, and are so in all machines of their type."""
-    types = {node.name: node.instance_type for node in nodes}
-    otherwise = {
-        types[name]
-        for name, report in reports.items()
-        for gpu in report.gpus
-        if gpu_model(gpu.product or "") not in _OFTEN_X8 or (gpu.link_width or 0) > 8
-    }
-    return [
-        name
-        for name, report in reports.items()
-        if types[name] not in otherwise and {gpu.link_width for gpu in report.gpus} == {8}
-    ]
+def built_with_x8(reports: Mapping[str, SmiReport]) -> list[str]:
+    """The nodes whose cards are often fitted at x8, if no machine of their kind has more."""
+    gpus = [gpu for report in reports.values() for gpu in report.gpus]
+    if any(gpu_model(g.product or "") not in _OFTEN_X8 or (g.link_width or 0) > 8 for g in gpus):
+        return []
+    return [name for name, report in reports.items() if {g.link_width for g in report.gpus} == {8}]
 
 
 def vbios_notes(reports: Mapping[str, SmiReport]) -> Iterator[str]:

@@ -5,22 +5,22 @@ from pathlib import Path
 
 from seatrial.checks.context import SavedContext
 from seatrial.checks.gpu_health.judge import judge_health
-from seatrial.documents.parsing import DUMP_BYTES
-from seatrial.documents.text import STDIN, read_text
 from seatrial.errors import Incomplete
 from seatrial.fleet.cohorts import Cohort
 from seatrial.fleet.gpus import gpu_model
 from seatrial.fleet.nodes import Node
 from seatrial.fleet.nvidia import GPU
 from seatrial.fleet.nvidia.probe import Probe
+from seatrial.fleet.nvidia.scripts import saved_output
 from seatrial.fleet.nvidia.smi import parse_smi
 from seatrial.verdicts import Verdict
 
 
 def judge_report(file: Path, context: SavedContext) -> Verdict:
     """The node is named after the file. Only --nodes or --shape can show that a GPU is missing."""
+    name, text = saved_output(file)
     try:
-        report = parse_smi(read_text(file, DUMP_BYTES))
+        report = parse_smi(text)
     except ValueError as error:
         raise Incomplete(f"not a whole report of `nvidia-smi -q -x`: {error}") from None
     if not report.gpus:
@@ -31,7 +31,7 @@ def judge_report(file: Path, context: SavedContext) -> Verdict:
     model = machine.model if machine else gpu_model(report.gpus[0].product or "")
     gpus = machine.gpus_per_node if machine else len(report.gpus)
     node = Node(
-        "stdin" if file == STDIN else file.stem,
+        name,
         "generic",
         model,
         gpus,

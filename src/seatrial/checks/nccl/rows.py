@@ -41,7 +41,7 @@ def parse_row(line: str, columns: list[str] | None) -> Row | None:
 
 
 def _guess_columns(cells: list[str]) -> list[str]:
-    """For an excerpt without its header."""
+    """The column names of a row whose header is missing, as in an excerpt."""
     extra = ["root" if cell.lstrip("-").isdigit() else "redop" for cell in cells[3:-8]]
     delta = any(re.fullmatch(r"\de[-+]\d\d", cell) for cell in cells[-1:])
     half = ["time", "algbw", "busbw", "error" if delta else "#wrong"]

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+from seatrial.fleet.readings import constraint_row
 from seatrial.recipes.models import NodeCheck
 from seatrial.recipes.quantities import parse_number
 from seatrial.recipes.recipe import Recipe, Requirement
 from seatrial.tasks import Output
 from seatrial.verdicts import Finding, Outcome, Verdict, fault, unknown
 from seatrial.wording import clipped, count, some
-
-_NODES_SHOWN = 8
 
 
 @dataclass
@@ -33,7 +32,7 @@ def judge_node_check(check: NodeCheck, outputs: Mapping[str, Output], recipe: Re
     table = [_judge_node(check, node, output, recipe, tally) for node, output in outputs.items()]
     findings = list(_findings(tally.troubles))
     if not outputs:
-        findings.append(Finding(Outcome.INCOMPLETE, f"{check.name} ran on no node"))
+        findings.append(unknown(f"{check.name} ran on no node"))
     troubled = {node for nodes in tally.troubles.values() for node in nodes}
     parts = [f"{len(outputs) - len(troubled)} of {count(len(outputs), 'node')} passed"]
     extra: dict[str, Any] = {"measured": {}, "required": {}, "constraints": []}
@@ -48,7 +47,9 @@ def judge_node_check(check: NodeCheck, outputs: Mapping[str, Output], recipe: Re
         if requirement := recipe.constraint(name):
             parts[-1] += f", needs {requirement.describe()}"
             extra["required"][name] = requirement.value
-            extra["constraints"] += [_reading(requirement, end) for end in ends]
+            extra["constraints"] += [
+                constraint_row(requirement, e, requirement.holds(e)) for e in ends
+            ]
     notes = [f"warning: {finding.text}" for finding in _findings(tally.warnings)]
     return Verdict("; ".join(parts), findings, extra, table, notes)
 
@@ -109,16 +110,6 @@ def _findings(troubles: Mapping[tuple[Outcome, str], Mapping[str, str]]) -> Iter
         shown = [f"{node} ({seen})" if seen else node for node, seen in nodes.items()]
         reason, _, remedy = text.partition("; ")
         finding = fault if outcome is Outcome.FAILED else unknown
-        listed, seen = some(shown, _NODES_SHOWN), set(nodes.values())
+        listed, seen = some(shown), set(nodes.values())
         measured = listed if len(seen) > 1 else seen.pop() or None
         yield finding(f"{listed}: {text}", nodes, reason=reason, remedy=remedy, measured=measured)
-
-
-def _reading(requirement: Requirement, value: str) -> dict[str, Any]:
-    return {
-        "name": requirement.name,
-        "measured": value,
-        "required": requirement.value,
-        "source": requirement.source,
-        "met": requirement.holds(value),
-    }

@@ -26,8 +26,8 @@ _REMEDY = "see gpu-links and `--with diagnostics` for the GPU or link, then rese
 
 def measure_collective(run: Callable[[Task], dict[str, Output]], context: CheckContext) -> Verdict:
     """Runs the check's collective on each node, if its nodes have one to run, and judges it."""
-    for task in collective_tasks(context):
-        return judge_collective(transcripts(run(task)), context)
+    if tasks := collective_tasks(context):
+        return judge_collective(transcripts(run(tasks[0])), context)
     return Verdict("nothing to measure, as a node has one GPU")
 
 
@@ -66,7 +66,7 @@ def conclude(
 def _floor(
     product: str, log: Section, run: NcclRun, collective: str, gpus: int
 ) -> PublishedFloor | None:
-    """NVLS makes an all-reduce a third faster, and a healthy machine may not offer it."""
+    """The published floor. The higher one, for NVLS, applies only where the log shows NVLS."""
     plain = published_floor(product, collective, gpus)
     if not run.transport.nvls or re.search(r"NCCL_(ALGO|PROTO|NVLS_\w+) set by", log.text):
         return plain

@@ -35,7 +35,7 @@ _NO_NETWORK = {
 
 
 def message_size(context: CheckContext) -> str:
-    """The floors are for 8G. A shape's maxBytes suits its network, so only a recipe's counts."""
+    """The recipe's maxBytes, else 8G on large GPUs. A shape's is for its network, and unused."""
     model = context.cohort.model if context.cohort else None
     return context.recipe.nccl.max_bytes or ("8G" if model in _LARGE_MODELS else "1G")
 
@@ -66,5 +66,5 @@ def collective_task(context: CheckContext) -> Task:
 
 
 def collective_tasks(context: CheckContext) -> list[Task]:
-    """None on a machine with one GPU."""
+    """The check's task, or no task on a machine with one GPU."""
     return [] if context.cohort and context.gpus < 2 else [collective_task(context)]
