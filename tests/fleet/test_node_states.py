@@ -6,8 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from seatrial.backends.kubernetes.api.client import STRATEGIC_PATCH
+from seatrial.backends.kubernetes.api.resources import NODES
 from seatrial.backends.kubernetes.node_dumps import load_node_dump
 from seatrial.backends.kubernetes.rules import KubernetesRules
+from seatrial.backends.kubernetes.snapshots import read_nodes
 from seatrial.fleet.snapshot import load_snapshot
 from seatrial.fleet.systems import os_release
 from support.files import overlay, write
@@ -108,6 +111,12 @@ def test_an_agent_s_fault_condition_is_quoted(beside_two, kind, bad, good):
     assert with_status(good)[0] == "passed"
 
 
+def test_an_agent_that_cannot_reach_dcgm_has_found_no_fault(beside_two):
+    condition = {"type": "AcceleratedHardwareReady", "status": "False", "reason": "DCGMError"}
+    condition["message"] = "failed to initialize DCGM: Error connecting to nv-hostengine"
+    assert beside_two(raw_node("c", conditions=[condition]))[:2] == ("passed", [])
+
+
 def test_an_overlay_adds_a_condition_and_turns_another_off(in_memory, backend_of, judge, tmp_path):
     rules = [{"type": "site.example/Disk*", "bad": False}, {"type": "GpuXid", "bad": "never"}]
     site = overlay(tmp_path, "site", base="training", nodeConditions=rules)
@@ -199,3 +208,17 @@ def test_a_stored_snapshot_keeps_conditions_and_is_refused_once_the_cluster_has_
 )
 def test_operating_systems(image, release):
     assert os_release(image) == release
+
+
+@pytest.mark.slow
+def test_conditions_and_an_unseen_gpu_on_a_real_api_server(lab, seatrial):
+    simulation = lab()
+    cpu = next(n.name for n in read_nodes(simulation.kube) if not n.gpu_vendor)
+    gpu = next(n.name for n in read_nodes(simulation.kube) if n.gpu_vendor)
+    sign = {"metadata": {"labels": {"feature.node.kubernetes.io/pci-10de.present": "true"}}}
+    simulation.kube.patch(NODES.path(name=cpu), sign)
+    xid = {"status": {"conditions": [{"type": "XidCriticalError", "status": "True"}]}}
+    simulation.kube.patch(NODES.path(name=gpu) + "/status", xid, STRATEGIC_PATCH)
+    run = seatrial.validate(simulation, "-k", "gpu-labels or gpu-inventory")
+    assert run.result("gpu-labels")["extra"]["culprits"] == [cpu]
+    assert run.result("gpu-inventory")["extra"]["culprits"] == [gpu]

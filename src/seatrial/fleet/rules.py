@@ -73,7 +73,7 @@ class NodeRules:
 
     def _reported_fault(self, node: Node) -> Obstacle | None:
         for condition in node.conditions:
-            rule = rule_for(condition.type, self.conditions)
+            rule = rule_for(condition.type, self.conditions, condition.detail.partition(":")[0])
             if rule and rule.bad == condition.status:
                 advice = rule.remediation or "see the log of the agent that set it"
                 return Obstacle(Outcome.FAILED, f"condition {condition}", advice)

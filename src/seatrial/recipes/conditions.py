@@ -28,23 +28,27 @@ class _Agent(Model):
     name: str
     source: str
     conditions: tuple[ConditionRule, ...]
+    inconclusive_reasons: tuple[str, ...] = ()
+    """The reasons with which it reports that it could not look, and not a fault."""
 
 
 class _Table(Model):
     agents: tuple[_Agent, ...]
 
 
-def rule_for(condition: str, own: Iterable[ConditionRule]) -> ConditionRule | None:
+def rule_for(
+    condition: str, own: Iterable[ConditionRule], reason: str = ""
+) -> ConditionRule | None:
     """The last of a recipe's `own` rules that fits a condition's type, else the shipped one."""
     fitting = [rule for rule in own if fnmatchcase(condition, rule.type)]
-    return fitting[-1] if fitting else _shipped_rule(condition)
+    return fitting[-1] if fitting else _shipped_rule(condition, reason)
 
 
 @cache
-def _shipped_rule(condition: str) -> ConditionRule | None:
+def _shipped_rule(condition: str, reason: str) -> ConditionRule | None:
     for agent in _agents():
         for rule in agent.conditions:
-            if fnmatchcase(condition, rule.type):
+            if fnmatchcase(condition, rule.type) and reason not in agent.inconclusive_reasons:
                 advice = f"see the log of {agent.name} there, then reboot or replace the node"
                 return rule.model_copy(update={"remediation": advice})
     return None

@@ -1,7 +1,9 @@
 # The node conditions that mean a fault. An overlay's spec.nodeConditions go before these.
 agents:
   - name: the EKS node monitoring agent
-    source: aws/eks-node-monitoring-agent, pkg/conditions
+    source: aws/eks-node-monitoring-agent, pkg/conditions and pkg/reasons
+    # It could not connect to DCGM, as beside the GPU operator's (aws/containers-roadmap 2555).
+    inconclusiveReasons: [DCGMError]
     conditions:
       - {type: AcceleratedHardwareReady, bad: "False"}
       - {type: NetworkingReady, bad: "False"}

@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 import yaml
 
+from seatrial.backends.base import Demand
 from seatrial.backends.kubernetes.api.resources import RUN_LABEL, Resource
 from seatrial.backends.kubernetes.claims import TEMPLATE
 from seatrial.backends.kubernetes.devices import CLAIMS, Devices, read_claim, read_slice
@@ -27,7 +28,16 @@ from seatrial.recipes.resolve import resolve
 from seatrial.recipes.shapes import NcclSettings
 from seatrial.waiting import Deadline, wait_for
 from support.accounts import kubeconfig_of, printed_roles, release_roles
-from support.clusters import BUILTIN, cohort_in, leftovers, nccl_manifests, pool, snapshot_of
+from support.clusters import (
+    BUILTIN,
+    backend_of,
+    cohort_in,
+    connect,
+    leftovers,
+    nccl_manifests,
+    pool,
+    snapshot_of,
+)
 from support.files import DISK, disk_check, mixin, overlay, scenario_file
 from support.machine import CHECKOUT
 
@@ -217,6 +227,17 @@ def test_gpus_held_through_a_claim_are_busy_beside_a_device_plugin(lab):
         (8, ("default/training-on-gpu-1",)),
     ]
     assert cohort_in(snapshot, idle_only=True).left_out == {"gpu-1": "--idle-only"}
+
+
+def test_a_quota_on_the_device_plugin_s_gpus_does_not_stop_claims(lab):
+    simulation = lab("eks-dra")
+    backend = backend_of(connect(simulation))
+    backend.cluster.ensure_namespace()
+    metadata, hard = {"name": "q", "namespace": "seatrial"}, {"requests.nvidia.com/gpu": "0"}
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata}
+    created = simulation.add(quota | {"spec": {"hard": hard}})
+    simulation.wait_until(created, lambda now: now["status"].get("used"))
+    assert backend.preflight([Demand(PROBE, cohort_in(backend.snapshot()))]) == []
 
 
 @pytest.mark.slow

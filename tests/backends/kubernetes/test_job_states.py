@@ -192,3 +192,10 @@ def test_ranks_that_never_start_have_not_hung(group):
     group.hang_limit, group.log = 20, "seatrial: waiting: cannot reach pod 1: timed out"
     group.wait(REACH_SECONDS + 3)
     assert group.ending == (Cause.UNREACHABLE,)
+
+
+def test_a_container_that_its_runtime_lost_has_not_crashed(group):
+    group.exit(1, 255, reason="Unknown")  # As containerd has it after a restart or a reboot.
+    for other in (0, 2):
+        group.exit(other, 143, deleted=True)
+    assert group.ending == (Cause.NODE_LOST, "node-b")

@@ -60,6 +60,23 @@ def test_a_pod_on_one_node_that_is_evicted_has_not_failed(lab, tmp_path):
     assert healthy.succeeded and evicted.problem.cause is Cause.EVICTED
 
 
+def test_a_pod_on_one_node_that_something_stopped_has_not_failed(lab, tmp_path):
+    codes = {"a3mega-0": 3, "a3mega-1": 143}
+    simulation = lab(
+        commands=[{"match": "sleep", "nodes": [n], "exitCode": codes[n]} for n in codes]
+    )
+    failed, stopped = run_on_nodes(simulation, tmp_path, seconds=0)
+    assert (failed.problem, failed.exit_code) == (None, 3)
+    assert stopped.problem and stopped.problem.cause is Cause.KILLED
+
+
+def test_a_timeout_says_whether_the_pod_had_started(lab, tmp_path):
+    simulation = lab(faults=[{"nodes": ["a3mega-1"], "pods": "stuck"}])
+    cohort, task = cohort_in(take_snapshot(simulation.kube)), Task(command=["true"], seconds=1.5)
+    stuck = backend_of(connect(simulation)).run_on_nodes(task, cohort, tmp_path)["a3mega-1"].problem
+    assert stuck.cause is Cause.TIMED_OUT and "it had not started" in stuck.text
+
+
 @pytest.mark.parametrize("run", [run_group, run_on_nodes])
 def test_a_lost_lease_ends_the_workload_as_incomplete(lab, tmp_path, monkeypatch, run):
     monkeypatch.setattr(leases, "RENEW_SECONDS", 0.2)

@@ -192,10 +192,17 @@ def test_bad_flags_are_refused(flags):
 
 @pytest.mark.parametrize(("ahead", "code"), [(60, 0), (-60, 1), (None, 1)])
 def test_the_init_container_passes_only_before_its_time(ahead, code):
-    expiry.guard(spec := {}, "job", Site([]))
+    expiry.guard(spec := {"containers": [{}]}, "job", Site([]))
     command = [word.replace("$$", "$") for word in spec["initContainers"][0]["command"]]
     env = {expiry.VARIABLE: str(int(time.time()) + ahead)} if ahead else {}
     assert subprocess.run(command, env=env | {"PATH": os.defpath}).returncode == code
+
+
+def test_the_init_container_satisfies_a_quota_on_cpu_and_memory_as_its_pod_does():
+    amounts = {"cpu": "8", "memory": "64Gi"}
+    resources = {"limits": amounts | {"nvidia.com/gpu": 8}, "claims": [{"name": "nics"}]}
+    expiry.guard(spec := {"containers": [{"resources": resources}]}, "job", Site([]))
+    assert spec["initContainers"][0].get("resources") == {"limits": amounts}
 
 
 @pytest.mark.slow

@@ -52,7 +52,7 @@ class Admissions:
             w["metadata"].get("labels", {}).get(f"{KUEUE}/job-uid"): w for w in items
         }
         if self._now() - self._progress > self._site.queue_seconds + 60:
-            raise TimedOut(f"lost sight of it in queue {self._queue.name}")
+            raise TimedOut(f"it neither ran nor was seen waiting in queue {self._queue.name}")
 
     def running_for(self, subject: Object) -> float:
         return self._now() - self._admitted.get(subject["metadata"]["uid"], self._now())
@@ -114,7 +114,7 @@ class Admissions:
             if check["state"] != "Ready":
                 said = clipped(check.get("message", ""))
                 return f"admission check {check['name']} is {check['state']}: {said}", False
-        return "other workloads are ahead of it", False
+        return "Kueue has not decided yet; other workloads may be ahead of it", False
 
 
 def _eviction(workload: Object) -> str:

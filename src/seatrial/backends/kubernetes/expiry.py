@@ -11,7 +11,9 @@ from contextlib import contextmanager, suppress
 
 from seatrial.backends.kubernetes.api.resources import Object, Resource
 from seatrial.backends.kubernetes.cluster import Cluster
+from seatrial.backends.kubernetes.pods import ordinary_resources
 from seatrial.backends.kubernetes.site import Site
+from seatrial.backends.kubernetes.templates import unexpanded
 from seatrial.errors import Incomplete
 
 CONTAINER = "client-alive"
@@ -31,7 +33,7 @@ def guard(spec: Object, workload: str, site: Site) -> None:
     container = {
         "name": CONTAINER,
         "image": site.image_for(None),
-        "command": ["sh", "-c", _SCRIPT.replace("$", "$$")],
+        "command": ["sh", "-c", unexpanded(_SCRIPT)],
         "env": [{"name": VARIABLE, "valueFrom": source}],
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": {
@@ -42,7 +44,11 @@ def guard(spec: Object, workload: str, site: Site) -> None:
             "seccompProfile": {"type": "RuntimeDefault"},
         },
     }
-    spec["initContainers"] = [container, *spec.get("initContainers", ())]
+    # A ResourceQuota and the class Guaranteed need these of every container. As it ends before the
+    # others start, the pod asks for no more than it did.
+    if resources := ordinary_resources(spec["containers"][0]):
+        container["resources"] = resources
+    spec["initContainers"] = [container, *(spec.get("initContainers") or ())]
 
 
 @contextmanager

@@ -1,16 +1,16 @@
-"""Giving a task's pod what the site set up for the task that it is like."""
+"""Giving a task's pod the site's changes to the template of another task, its `Task.like`."""
 
 import json
 from copy import deepcopy
 
 from seatrial.backends.kubernetes.api.resources import Object
+from seatrial.backends.kubernetes.pods import ordinary_resources
 from seatrial.backends.kubernetes.templates import add_missing, unexpanded
 from seatrial.tasks import Task
 
 _JOB_FIELDS = ("affinity", "nodeSelector", "subdomain", "hostname", "resourceClaims")
 _PROGRAMS = ("containers", "initContainers")
 _NETWORKS = ("k8s.v1.cni.cncf.io/", "networking.gke.io/", "devices.gke.io/")
-_NOT_DEVICES = ("cpu", "memory", "ephemeral-storage")
 
 
 def run_instead(pod: Object, task: Task, container: str) -> None:
@@ -34,17 +34,12 @@ def inherit(pod: Object, job_pod: Object, container: str, workload: str) -> None
     volumes = [v for v in spec.get("volumes") or () if workload not in json.dumps(v)]
     spec["volumes"] = [volume for volume in volumes if volume["name"] != "work"]
     names = {volume["name"] for volume in spec["volumes"]}
-    resources = theirs.get("resources") or {}
     added = {
         "imagePullPolicy": theirs.get("imagePullPolicy"),
         "env": [e for e in theirs.get("env") or () if not e["name"].startswith("SEATRIAL_")],
         "envFrom": [e for e in theirs.get("envFrom") or () if workload not in json.dumps(e)],
         "volumeMounts": [m for m in theirs.get("volumeMounts") or () if m["name"] in names],
-        "resources": {
-            part: {key: amount for key, amount in amounts.items() if key in _NOT_DEVICES}
-            for part in ("limits", "requests")
-            if (amounts := resources.get(part))
-        },
+        "resources": ordinary_resources(theirs),
     }
     ours = pod["spec"]["containers"][0]
     ours |= add_missing(ours, _stated(added))

@@ -15,7 +15,7 @@ from seatrial.tasks import Cause
 from seatrial.wording import clipped, some
 
 _MESSAGE = re.compile(r"(missing|setup|unreachable|lost|hung|killed|test)(?: (\d+))?\n(.*)", re.S)
-_SIGNALLED, _SIGTERM = 128, 143
+_SIGNALLED = 128
 
 
 @dataclass(frozen=True)
@@ -82,12 +82,12 @@ def root_causes(members: dict[int, Member]) -> Iterator[Ending]:
         if how := pods.disruption(member.pod):
             yield Ending(Cause.EVICTED, f"{member} {how}", [member.pod])
     for member in members.values():
-        pod, reason = member.pod, member.exit.get("reason")
-        if reason == "OOMKilled":
+        pod, cause = member.pod, pods.exit_cause(member.exit)
+        if cause is Cause.OUT_OF_MEMORY:
             text = f"pod {pod['metadata']['name']} was OOMKilled on {pods.node_of(pod)}"
             advice = "raise or remove the memory in spec.nccl.resources"
             yield Ending(Cause.OUT_OF_MEMORY, f"{text}; {advice}", [pod])
-        elif reason in ("StartError", "ContainerCannotRun"):
+        elif cause is Cause.NO_PROGRAM:
             text = f"{member} did not start: {clipped(member.exit.get('message', ''))}"
             yield Ending(Cause.NO_PROGRAM, text, [pod])
         elif member.error.kind in ("missing", "setup"):
@@ -141,11 +141,11 @@ def deletion(members: dict[int, Member]) -> Ending:
 
 
 def _signalled(member: Member) -> Ending:
-    text = f"{member} exited with code {member.code}"
-    if member.exit.get("reason") == "ContainerStatusUnknown":
-        return Ending(Cause.NODE_LOST, f"the kubelet lost track of {member}", [member.pod])
+    text, cause = f"{member} exited with code {member.code}", pods.exit_cause(member.exit)
+    if cause is Cause.NODE_LOST:
+        return Ending(cause, f"the kubelet lost track of {member}; has it restarted?", [member.pod])
     # Until the pod has finished, its kubelet may yet say that it was evicted.
-    if member.code == _SIGTERM or not pods.has_finished(member.pod):
+    if cause is Cause.KILLED or not pods.has_finished(member.pod):
         return Ending(Cause.KILLED, f"{text}: something stopped it", [member.pod])
     why = "it was killed, neither evicted nor out of memory; check dmesg and the container runtime"
     return Ending(Cause.CRASHED, f"{text}: {why}", [member.pod])

@@ -1,6 +1,7 @@
 """The NICs that a cohort's nodes advertise, against what their shape needs."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -50,7 +51,7 @@ def nic_findings(cohort: Cohort, settings: NcclSettings) -> list[Finding]:
     if settings.fabric == NO_FABRIC:
         return []
     required = settings.nics or (1 if settings.nic_resource else 0)
-    by_claim = _by_claim(cohort, settings)
+    by_claim = _by_claim(cohort.nodes, settings)
     read = claimed_nics.for_fabric if by_claim else _advertised
     groups = group(cohort.nodes, lambda node: tuple(read(node, settings).items()))
     if by_claim and not any(groups) and not claimed_nics.countable(cohort.nodes, settings):
@@ -61,35 +62,55 @@ def nic_findings(cohort: Cohort, settings: NcclSettings) -> list[Finding]:
         return [unknown(f"no device plugin offers the NICs of {cohort.name}; {UNREAD}")]
     if by_claim and (problem := claimed_nics.missing_class(cohort.nodes, settings)):
         return [unknown(problem)]
+    if not by_claim and (claimed := _only_through_dra(cohort, settings)):
+        rest = cohort.only(node for node in cohort.nodes if node.name not in claimed)
+        text = (
+            f"one Job cannot span nodes that offer NICs only through DRA ({some(claimed)}) and "
+            "nodes with a device plugin; test each kind by itself, as with "
+            + exclude_flag(list(claimed.values()))
+        )
+        return [unknown(text, claimed), *nic_findings(rest, settings)]
     usual = max(groups, key=totals.__getitem__, default=())
     if required > 1:  # The shape says how many are enough, so a spare NIC sets no standard.
         enough = [nics for nics in groups if totals[nics] >= required]
         usual = max(enough, key=lambda nics: (len(groups[nics]), totals[nics]), default=usual)
     findings = []
     for nics, nodes in groups.items():
-        have = totals[nics]
-        if have < required:
+        if totals[nics] < required:
             wanted = settings.nic_resource or "GPU networks"
             remedy = _SETUP.get(cohort.platform, "check the RDMA device plugin on them")
             if by_claim:
                 wanted, remedy = "through DRA", "check the NICs and the DRA driver on them"
-            text = (
-                f"{have or 'no'} NICs ({wanted}) advertised, but {describe_shape(cohort)} needs "
-                f"{required} for its {settings.fabric} fabric; {remedy}"
+            reason = (
+                f"{totals[nics] or 'no'} NICs ({wanted}) advertised, but {describe_shape(cohort)} "
+                f"needs {required} for its {settings.fabric} fabric"
             )
+            advice, accused = remedy, any(groups) or not _never_set_up(nodes)
         elif nics != usual:
-            text = (
-                f"uneven NICs: {_listed(nics)}, where others have {_listed(usual)}; "
-                f"check the links, or leave them out with {exclude_flag(nodes)}"
-            )
+            reason = f"uneven NICs: {_listed(nics)}, where others have {_listed(usual)}"
+            remedy = "check the links"
+            advice = f"{remedy}, or leave them out with {exclude_flag(nodes)}"
+            accused = len(nodes) <= len(groups[usual])  # Else the few may have a spare.
         else:
             continue
-        reason, _, remedy = text.partition("; ")
-        said = f"{some(names(nodes))}: {text}"
-        findings.append(
-            fault(said, names(nodes), reason=reason, remedy=remedy.partition(", or")[0])
-        )
+        text = f"{some(names(nodes))}: {reason}; {advice}"
+        findings.append(fault(text, names(nodes) if accused else (), reason=reason, remedy=remedy))
     return findings
+
+
+def _never_set_up(nodes: list[Node]) -> bool:
+    """Whether it is down to the site that none of these has a NIC. New nodes may yet get theirs."""
+    return len(nodes) > 1 and not all(node.joining for node in nodes)
+
+
+def _only_through_dra(cohort: Cohort, settings: NcclSettings) -> dict[str, Node]:
+    """The nodes, by name, that have all their NICs, but through DRA and no device plugin."""
+    return {
+        node.name: node
+        for node in cohort.nodes
+        if sum(claimed_nics.for_fabric(node, settings).values()) >= (settings.nics or 1)
+        and _by_claim([node], settings)
+    }
 
 
 def discover_nics(cohort: Cohort, settings: NcclSettings) -> Nics:
@@ -98,7 +119,7 @@ def discover_nics(cohort: Cohort, settings: NcclSettings) -> Nics:
         raise kind("\n".join(finding.text for finding in findings))
     if settings.fabric == NO_FABRIC:
         return Nics({})
-    if _by_claim(cohort, settings):
+    if _by_claim(cohort.nodes, settings):
         return Nics({}, claim=claimed_nics.claim_for(cohort.nodes[0], settings))
     advertised = _advertised(cohort.nodes[0], settings)
     if settings.fabric in _GKE_FABRICS:
@@ -118,15 +139,15 @@ def discover_nics(cohort: Cohort, settings: NcclSettings) -> Nics:
     )
 
 
-def _by_claim(cohort: Cohort, settings: NcclSettings) -> bool:
+def _by_claim(nodes: Sequence[Node], settings: NcclSettings) -> bool:
     """Whether the NICs come through DRA. Unless the overlay says so, device plugins come first."""
     if claimed_nics.named_class(settings):
         return True
-    if not any(claimed_nics.for_fabric(node, settings) for node in cohort.nodes):
+    if not any(claimed_nics.for_fabric(node, settings) for node in nodes):
         return False
     # On GKE a second, ordinary NIC may be a network while the GPUs' are DRA's.
     enough = (settings.nics or 1) if settings.fabric in _GKE_FABRICS else 1
-    return all(len(_advertised(node, settings)) < enough for node in cohort.nodes)
+    return all(len(_advertised(node, settings)) < enough for node in nodes)
 
 
 def _advertised(node: Node, settings: NcclSettings) -> dict[str, int]:
@@ -136,7 +157,7 @@ def _advertised(node: Node, settings: NcclSettings) -> dict[str, int]:
     return _matching(node, [settings.nic_resource] if settings.nic_resource else _RDMA)
 
 
-def _matching(node: Node, patterns: list[str] | tuple[str, ...]) -> dict[str, int]:
+def _matching(node: Node, patterns: Sequence[str]) -> dict[str, int]:
     """A GKE network shows as `<name>`, as `<name>.IP`, or as both."""
     resources = {key.removesuffix(".IP"): n for key, n in node.resources.items() if n}
     resources.pop(GKE_NETWORK + "default", None)

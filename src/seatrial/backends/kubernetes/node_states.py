@@ -1,4 +1,4 @@
-"""What a Node object tells of its health and its place in life, besides being Ready."""
+"""What a Node object tells besides being Ready: agents' conditions, and if it joins or leaves."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -10,10 +10,11 @@ from seatrial.wording import clipped
 
 _KUBELET_CONDITIONS = ("Ready", "MemoryPressure", "DiskPressure", "PIDPressure")
 _REMOVAL_TAINTS = {
-    "ToBeDeletedByClusterAutoscaler",
-    "karpenter.sh/disrupted",
-    "karpenter.sh/disruption",
-    "cloud.google.com/impending-node-termination",
+    "ToBeDeletedByClusterAutoscaler",  # kubernetes/autoscaler, utils/taints
+    "karpenter.sh/disrupted",  # kubernetes-sigs/karpenter, pkg/apis/v1
+    "karpenter.sh/disruption",  # The same, in v1beta1.
+    "cloud.google.com/impending-node-termination",  # GKE, before it stops the VM.
+    # aws/aws-node-termination-handler, pkg/node
     "aws-node-termination-handler/spot-itn",
     "aws-node-termination-handler/asg-lifecycle-termination",
 }

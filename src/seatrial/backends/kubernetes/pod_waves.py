@@ -67,8 +67,9 @@ class Wave:
                 lambda: reservation.lost() or self._collect(), deadline, f"its {self.task.name}"
             )
         except (TimedOut, KubeError) as error:
+            seen = {pod["metadata"]["name"]: pod for pod in self.pods.items}
             for name in list(self.waiting):
-                self._give_up(name, Cause.TIMED_OUT, str(error))
+                self._time_out(name, seen.get(name), str(error))
         for name in list(self.waiting):
             self._give_up(name, Cause.LEASE_LOST, reservation.lost())
         return {node: self.results[node].result() for node in manifests}
@@ -116,9 +117,15 @@ class Wave:
         if problem := self.admissions.problem(pod, [pod], [self.nodes[self.waiting[name]]]):
             self._give_up(name, problem.cause, problem.text)
         elif self.admissions.running_for(pod) > seconds:
-            why = f"gave up {seconds} s after its {self.task.name} was admitted"
-            self._give_up(name, Cause.TIMED_OUT, why)
+            self._time_out(
+                name, pod, f"gave up {seconds} s after its {self.task.name} was admitted"
+            )
         return name in self.waiting and not is_held(pod)
+
+    def _time_out(self, pod_name: str, pod: Object | None, why: str) -> None:
+        if pod and pods.node_of(pod) and pods.phase(pod) == "Pending":
+            why += "; it had not started. If its image is large, run again once that is pulled"
+        self._give_up(pod_name, Cause.TIMED_OUT, why)
 
     def _give_up(self, pod_name: str, cause: Cause, why: str) -> None:
         node = self.waiting.pop(pod_name)
@@ -139,13 +146,15 @@ class Wave:
         kube, name, its = self.cluster.kube, pod["metadata"]["name"], f"its {self.task.name}"
         if (ran_on := pods.node_of(pod)) != node:
             return self._without_result(node, Cause.MISPLACED, f"{its} ran on {ran_on} instead")
-        if end.get("reason") in ("StartError", "ContainerCannotRun"):
-            why = f"{self.task.command[0]} did not start: {clipped(end.get('message', ''))}"
-            return self._without_result(node, Cause.NO_PROGRAM, why)
-        if end.get("reason") == "OOMKilled":
-            return self._without_result(node, Cause.OUT_OF_MEMORY, f"{its} was OOMKilled")
-        if end.get("reason") == "ContainerStatusUnknown":
-            return self._without_result(node, Cause.NODE_LOST, f"the kubelet lost track of {its}")
+        if cause := pods.exit_cause(end):
+            said = clipped(end.get("message", ""))
+            why = {
+                Cause.NO_PROGRAM: f"{self.task.command[0]} did not start: {said}",
+                Cause.OUT_OF_MEMORY: f"{its} was OOMKilled",
+                Cause.NODE_LOST: f"the kubelet lost track of {its}; has it restarted?",
+                Cause.KILLED: f"{its} exited with code {end['exitCode']}: something stopped it",
+            }
+            return self._without_result(node, cause, why[cause])
         file, limit = self.logs / f"{name}.log", MAX_LOG_BYTES + 1
 
         def download() -> None:

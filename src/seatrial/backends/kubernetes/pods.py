@@ -13,6 +13,14 @@ _PULL = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverP
 _HOPELESS_PULL = re.compile(r"not found|unauthori[sz]ed|denied|forbidden|no match|invalid", re.I)
 _SLOW_TO_SCHEDULE = re.compile(r"cannot allocate all claims|resourceclaim|scheduling gates", re.I)
 _START = ("CreateContainerConfigError", "CreateContainerError", "RunContainerError")
+_EXIT_REASONS = {
+    "StartError": Cause.NO_PROGRAM,
+    "ContainerCannotRun": Cause.NO_PROGRAM,
+    "OOMKilled": Cause.OUT_OF_MEMORY,
+    "ContainerStatusUnknown": Cause.NODE_LOST,
+    "Unknown": Cause.NODE_LOST,  # containerd's, with code 255, after it or the node restarted.
+}
+_SIGTERM = 143
 _SETUP_EVENTS = ("FailedMount", "FailedCreatePodSandBox", "FailedPrepareDynamicResources")
 
 
@@ -47,6 +55,16 @@ def slim(item: Object) -> Object:
     return item | {"spec": {key: item["spec"].get(key) for key in keys}}
 
 
+def ordinary_resources(container: Object) -> Object:
+    """Its requests and limits of CPU, memory and disk, without devices or huge pages."""
+    kept, resources = ("cpu", "memory", "ephemeral-storage"), container.get("resources") or {}
+    found = {
+        part: {key: n for key, n in (resources.get(part) or {}).items() if key in kept}
+        for part in ("limits", "requests")
+    }
+    return {part: amounts for part, amounts in found.items() if amounts}
+
+
 def phase(pod: Object) -> str:
     return str(pod.get("status", {}).get("phase", "Pending"))
 
@@ -70,6 +88,12 @@ def exit_of(pod: Object, container: str) -> Object | None:
     statuses = pod.get("status", {}).get("containerStatuses") or ()
     states = (status.get("state", {}) for status in statuses if status["name"] == container)
     return next((state.get("terminated") for state in states), None)
+
+
+def exit_cause(end: Object) -> Cause | None:
+    """What ended a container, given its `terminated` state. None if its own program may have."""
+    stopped = Cause.KILLED if end.get("exitCode") == _SIGTERM else None
+    return _EXIT_REASONS.get(end.get("reason", ""), stopped)
 
 
 def disruption(pod: Object) -> str | None:

@@ -11,7 +11,7 @@ from seatrial.backends.kubernetes.api.errors import ApiError
 from seatrial.backends.kubernetes.api.quantities import quantity
 from seatrial.backends.kubernetes.api.resources import Object, Resource
 from seatrial.backends.kubernetes.autopilot import autopilot_refusal
-from seatrial.backends.kubernetes.claims import TEMPLATE
+from seatrial.backends.kubernetes.claims import TEMPLATE, gpus_by_claim
 from seatrial.backends.kubernetes.cluster import Cluster
 from seatrial.backends.kubernetes.manifests import sample_manifests
 from seatrial.backends.kubernetes.permissions import (
@@ -75,7 +75,8 @@ def _footprints(cluster: Cluster, demand: Demand) -> Iterator[Footprint]:
     need, cohort = demand.need, demand.cohort
     if isinstance(need, Task):
         nodes = cohort.nodes[: cluster.site.at_once(len(cohort.nodes))]
-        gpus = sum(need.gpus_on(node.allocatable_gpus) for node in nodes)
+        by_plugin = [node for node in nodes if not gpus_by_claim([node])]  # As a quota counts them.
+        gpus = sum(need.gpus_on(node.allocatable_gpus) for node in by_plugin)
         sample = replace(need, gpus=1) if need.gpus == "all" and not need.group else need
         manifests = sample_manifests(cluster.site, sample, cohort, workload_name("trial"))
         yield Footprint(manifests, len(nodes), gpus, of_task=True)
