@@ -25,7 +25,7 @@ _CURABLE = re.compile(r"insufficient unused quota|topology|preempt", re.I)
 
 
 class Admissions:
-    """The queue's deadline runs only while none of our Jobs or pods does."""
+    """Follows the Workloads of one task. --queue-timeout runs only while none is admitted."""
 
     def __init__(self, queue: Queue, watcher: Watcher) -> None:
         self._queue, cluster = queue, queue.cluster
@@ -46,7 +46,7 @@ class Admissions:
         return {"name": self._queue.name, "waitedSeconds": round(last - self._began, 1)}
 
     def refresh(self) -> None:
-        """Call it before each look at the Jobs or pods."""
+        """Takes in the Workloads as they are now. Call it before each look at the Jobs or pods."""
         items, self.reason = self._feed.items if self._feed else (), ""
         self._workloads = {
             w["metadata"].get("labels", {}).get(f"{KUEUE}/job-uid"): w for w in items
@@ -83,7 +83,7 @@ class Admissions:
         return None
 
     def eviction(self, job: Object) -> Problem | None:
-        """Asks afresh about a Job that ended badly: its pods may report before Kueue's objects."""
+        """Kueue's eviction of a Job that ended badly, read afresh: its pods may report first."""
         workload: Object = {}
         namespace, suspended = self._site.namespace, False
         with suppress(KubeError):
@@ -125,7 +125,7 @@ def _eviction(workload: Object) -> str:
 
 
 def _flavor_miss(workload: Object, pods: Iterable[Object], nodes: Sequence[Node]) -> Problem | None:
-    """Such pods stay Pending for ever, and hold the quota."""
+    """A flavor that selects other nodes than ours. Its pods stay Pending, and hold the quota."""
     reasons = ((pod, condition(pod, "PodScheduled", "False") or {}) for pod in pods)
     stuck = next((pod for pod, why in reasons if why.get("reason") == "Unschedulable"), None)
     selector = (stuck["spec"].get("nodeSelector") or {}) if stuck else {}

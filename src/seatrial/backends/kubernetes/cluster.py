@@ -8,10 +8,10 @@ from functools import partial
 from typing import TypeVar
 
 from seatrial.backends.kubernetes.api.client import Kube
-from seatrial.backends.kubernetes.api.errors import ApiError, KubeError
+from seatrial.backends.kubernetes.api.errors import ApiError
 from seatrial.backends.kubernetes.api.resources import NAMESPACES, PODS, Object, Resource
 from seatrial.backends.kubernetes.api.watching import Watcher
-from seatrial.backends.kubernetes.ownership import claimed, owner_references
+from seatrial.backends.kubernetes.ownership import marked_as_ours, owner_references
 from seatrial.backends.kubernetes.site import MANAGED_BY, WORKLOAD_LABEL, Site
 from seatrial.backends.settings import workload_name
 from seatrial.errors import Incomplete
@@ -20,6 +20,8 @@ from seatrial.waiting import Deadline, wait_for
 A = TypeVar("A")
 B = TypeVar("B")
 
+PROGRESS_SECONDS = 15
+"""Between two lines of progress of a task."""
 _ACCOUNTS = Resource("v1", "serviceaccounts")
 
 
@@ -78,8 +80,8 @@ class Cluster:
         self, dependents: Sequence[Object], owners: Sequence[Object]
     ) -> Iterator[list[Object]]:
         """Yields the owners. If we are killed, the dependents go with the last of them."""
-        claim = partial(claimed, self.kube, self.site, workload=workload_name("held"))
-        dependents, owners = list(map(claim, dependents)), list(map(claim, owners))
+        mark = partial(marked_as_ours, self.kube, self.site, workload=workload_name("held"))
+        dependents, owners = list(map(mark, dependents)), list(map(mark, owners))
         self.ensure_namespace()
         ours: set[str] = set()
 
@@ -114,10 +116,8 @@ class Cluster:
 
     def release_pods(self, workload: str) -> None:
         """Deletes a workload's pods and waits for them, since the next one needs their GPUs."""
-        path, query = (
-            PODS.path(self.site.namespace),
-            {"labelSelector": f"{WORKLOAD_LABEL}={workload}"},
-        )
+        path = PODS.path(self.site.namespace)
+        query = {"labelSelector": f"{WORKLOAD_LABEL}={workload}"}
 
         def gone() -> bool:
             page = self.kube.request("GET", path, {**query, "limit": 1})
@@ -141,8 +141,8 @@ class Cluster:
     def delete_if_allowed(self, path: str, **query: str) -> None:
         try:
             self.kube.delete(path, **query)
-        except KubeError as error:
-            if not isinstance(error, ApiError) or error.code != 403:
+        except ApiError as error:
+            if error.code != 403:
                 raise
             if not query:
                 self.say(f"warning: {error}")
@@ -157,7 +157,7 @@ class Cluster:
 
 
 def _in_parallel(action: Callable[[A], B], items: Sequence[A]) -> list[B]:
-    """After an error or Ctrl-C, what has begun ends and the rest is dropped."""
+    """Maps in threads. After an error or Ctrl-C, what has begun ends and the rest is dropped."""
     pool = ThreadPoolExecutor(8)
     try:
         return list(pool.map(action, items))

@@ -46,7 +46,7 @@ def run_jobs(
     logs: Path,
     monitor: Monitor,
 ) -> list[Output]:
-    """The Jobs share a Service, a launcher and a key. On return, the GPUs are free."""
+    """Runs the Jobs, which share a Service, a launcher and a key, and frees their GPUs."""
     name, clock = workload_name(task.name), cluster.kube.clock
     if max(map(len, groups)) > SMALL_GROUP:  # It must keep off nodes that have joined since.
         cluster = replace(cluster, site=replace(cluster.site, fleet=read_nodes(cluster.kube)))

@@ -23,10 +23,7 @@ class Installation:
 
 
 def discover(kube: Kube) -> Installation:
-    served = {
-        group["name"]: [version["groupVersion"] for version in group["versions"]]
-        for group in kube.request("GET", "/apis")["groups"]
-    }
+    served = kube.discovery.groups()
     offered = served.get(KUEUE, [])
     known = [f"{KUEUE}/{version}" for version in _KUEUE_VERSIONS]
     kueue = next((version for version in known if version in offered), None)

@@ -127,7 +127,7 @@ def consequences(members: dict[int, Member], deleted_first: set[int]) -> Iterato
         )
         yield Ending(Cause.NODE_LOST, text, [member.pod for member in silent])
     if lead and lead.failed_by_itself:
-        yield from _as_the_launcher_saw_it(lead, members, deleted_first)
+        yield from _launcher_endings(lead, members, deleted_first)
     else:
         yield deletion(members)
 
@@ -151,7 +151,7 @@ def _signalled(member: Member) -> Ending:
     return Ending(Cause.CRASHED, f"{text}: {why}", [member.pod])
 
 
-def _as_the_launcher_saw_it(
+def _launcher_endings(
     lead: Member, members: dict[int, Member], deleted_first: set[int]
 ) -> Iterator[Ending]:
     error = lead.error

@@ -42,7 +42,7 @@ class JobLogs:
         return ""
 
     def save_early(self, job: JobState) -> None:
-        """Once for a failing Job, whose controller is about to delete index 0 with its log."""
+        """Starts saving a failing Job's log, since its controller is about to delete index 0."""
         if job.uid not in self._early:
             self._early[job.uid] = self._downloads.submit(self._download, job, 0)
 
@@ -65,7 +65,7 @@ class JobLogs:
                 self._kube.delete(JOBS.path(self._namespace, job.name))
 
     def _download(self, job: JobState, retry_seconds: float | None) -> None:
-        """Keeps an earlier copy if that is longer."""
+        """Saves index 0's log, unless an earlier copy is longer."""
         if 0 not in job.members or pods.phase(pod := job.members[0].pod) == "Pending":
             return
         partial = job.log.with_suffix(".partial")

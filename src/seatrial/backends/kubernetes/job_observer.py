@@ -8,7 +8,7 @@ from seatrial.backends.kubernetes import pods
 from seatrial.backends.kubernetes.admissions import Admissions
 from seatrial.backends.kubernetes.api.resources import EVENTS, JOBS, PODS
 from seatrial.backends.kubernetes.api.watching import Watcher
-from seatrial.backends.kubernetes.cluster import Cluster
+from seatrial.backends.kubernetes.cluster import PROGRESS_SECONDS, Cluster
 from seatrial.backends.kubernetes.job_logs import JobLogs
 from seatrial.backends.kubernetes.job_states import JobState
 from seatrial.backends.kubernetes.leases import Reservation
@@ -18,8 +18,6 @@ from seatrial.backends.kubernetes.site import WORKLOAD_LABEL
 from seatrial.fleet.nodes import Node
 from seatrial.tasks import Cause
 from seatrial.waiting import TimedOut
-
-_REPORT_SECONDS = 15
 
 
 class JobObserver:
@@ -43,7 +41,7 @@ class JobObserver:
         self.pods = watcher.follow(PODS, self.namespace, keep=pods.slim, labelSelector=selector)
         self.events = watcher.follow(EVENTS, self.namespace, True, fieldSelector="type=Warning")
         self.open = {job.uid: job for job in states}
-        self.reported = -float(_REPORT_SECONDS)
+        self.reported = -float(PROGRESS_SECONDS)
 
     def observe(self, seconds: float, reservation: Reservation) -> None:
         # In a queue, each Job's time counts from its own admission.
@@ -79,7 +77,7 @@ class JobObserver:
                 self._close(job)
             elif job.failing:
                 self.logs.save_early(job)
-        if self.open and self.deadline.elapsed - self.reported >= _REPORT_SECONDS:
+        if self.open and self.deadline.elapsed - self.reported >= PROGRESS_SECONDS:
             self.reported, jobs = self.deadline.elapsed, self.states
             done = f"{len(jobs) - len(self.open)} of {len(jobs)} groups done"
             state = done if jobs[1:] else self._state(jobs[0])

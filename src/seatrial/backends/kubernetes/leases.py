@@ -14,9 +14,8 @@ from typing import Any
 
 from seatrial.backends.kubernetes.api.client import MERGE_PATCH
 from seatrial.backends.kubernetes.api.errors import ApiError, KubeError
-from seatrial.backends.kubernetes.api.resources import LEASES, Object
+from seatrial.backends.kubernetes.api.resources import LEASES, RUN_LABEL, Object
 from seatrial.backends.kubernetes.cluster import Cluster
-from seatrial.backends.kubernetes.site import RUN_LABEL
 from seatrial.backends.settings import workload_name
 from seatrial.errors import Incomplete
 from seatrial.waiting import Clock, Deadline, wait_for
@@ -119,11 +118,9 @@ class Reservation:
 
     def _leases(self) -> list[Object]:
         for namespace in (None, self.cluster.site.namespace):
-            try:
-                return self.kube.items(LEASES, namespace, labelSelector=RUN_LABEL)
-            except ApiError as error:
-                if error.code != 403:
-                    raise
+            leases = self.kube.items_if_allowed(LEASES, namespace, labelSelector=RUN_LABEL)
+            if leases is not None:
+                return leases
         self.cluster.say(_NO_LEASES)
         return []
 

@@ -196,10 +196,10 @@ def _all_gone(kube: Kube, left: list[Leftover]) -> bool:
 
 
 def _ours(kube: Kube, resource: Resource, namespace: str | None) -> list[Object] | None:
-    """None if we may not list them; none if the cluster has no such kind."""
+    """Our objects of a kind, which the cluster need not serve. None if we may not list them."""
     try:
-        return kube.items(resource, namespace, labelSelector=_OURS)
+        return kube.items_if_allowed(resource, namespace, labelSelector=_OURS)
     except ApiError as error:
-        if error.code not in (403, 404):
+        if error.code != 404:
             raise
-        return None if error.code == 403 else []
+        return []

@@ -11,7 +11,7 @@ from seatrial.backends.kubernetes.site import WORKLOAD_LABEL, Site
 from seatrial.errors import BadInput
 
 
-def claimed(kube: Kube, site: Site, manifest: Object, workload: str) -> Object:
+def marked_as_ours(kube: Kube, site: Site, manifest: Object, workload: str) -> Object:
     """A copy with our labels, on its pod templates too, in our namespace unless it names one."""
     manifest = deepcopy(manifest)
     metadata = manifest.get("metadata") or {}

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from seatrial.backends.kubernetes import pods
 from seatrial.backends.kubernetes.admissions import Admissions
-from seatrial.backends.kubernetes.api.errors import KubeError
+from seatrial.backends.kubernetes.api.errors import ApiError, KubeError
 from seatrial.backends.kubernetes.api.resources import EVENTS, NODES, PODS, Object
 from seatrial.backends.kubernetes.api.watching import Watcher
-from seatrial.backends.kubernetes.cluster import Cluster
+from seatrial.backends.kubernetes.cluster import PROGRESS_SECONDS, Cluster
 from seatrial.backends.kubernetes.leases import Reservation
 from seatrial.backends.kubernetes.queueing import is_held
 from seatrial.backends.kubernetes.site import WORKLOAD_LABEL
@@ -19,8 +19,6 @@ from seatrial.fleet.nodes import Node
 from seatrial.tasks import MAX_LOG_BYTES, Cause, Output, Problem, Task
 from seatrial.waiting import TimedOut
 from seatrial.wording import binary_size, clipped
-
-_REPORT_SECONDS = 15
 
 
 class Wave:
@@ -100,7 +98,7 @@ class Wave:
         for trouble in self.grace.overdue(troubles):
             if (name := owners[trouble.key[0]]) in self.waiting:
                 self._give_up(name, trouble.cause, f"{its} {trouble.text}")
-        if (now := self.cluster.kube.clock.now()) - self.reported >= _REPORT_SECONDS:
+        if (now := self.cluster.kube.clock.now()) - self.reported >= PROGRESS_SECONDS:
             self.reported, done = now, len(self.results)
             state = f"{self.task.name}: {done} of {done + len(self.waiting)} nodes done"
             reason = self.admissions and self.admissions.reason
@@ -138,7 +136,7 @@ class Wave:
         try:
             self.cluster.kube.request("GET", NODES.path(name=node), patience=0)
         except KubeError as error:
-            if getattr(error, "code", None) == 404:
+            if isinstance(error, ApiError) and error.code == 404:
                 cause, why = Cause.NODE_LOST, "the node has vanished"
         return Output((node,), problem=Problem(cause, why, (node,)))
 
@@ -148,13 +146,13 @@ class Wave:
             return self._without_result(node, Cause.MISPLACED, f"{its} ran on {ran_on} instead")
         if cause := pods.exit_cause(end):
             said = clipped(end.get("message", ""))
-            why = {
+            texts = {
                 Cause.NO_PROGRAM: f"{self.task.command[0]} did not start: {said}",
                 Cause.OUT_OF_MEMORY: f"{its} was OOMKilled",
                 Cause.NODE_LOST: f"the kubelet lost track of {its}; has it restarted?",
                 Cause.KILLED: f"{its} exited with code {end['exitCode']}: something stopped it",
             }
-            return self._without_result(node, cause, why[cause])
+            return self._without_result(node, cause, texts[cause])
         file, limit = self.logs / f"{name}.log", MAX_LOG_BYTES + 1
 
         def download() -> None:

@@ -113,7 +113,7 @@ def _denied(cluster: Cluster, permissions: Sequence[Permission]) -> list[Permiss
 
 
 def _refusals(cluster: Cluster, manifests: Sequence[Object]) -> Iterator[str]:
-    """Admission judges a Job's pods only when they are made, so one is tried as well."""
+    """What a dry run refuses. A Job's pod is tried too, since admission judges it only later."""
     for manifest in [
         *manifests,
         *(_pod_of(m) for m in manifests if m["kind"] in ("Job", "JobSet")),
@@ -134,7 +134,7 @@ def _refusals(cluster: Cluster, manifests: Sequence[Object]) -> Iterator[str]:
 
 
 def _queue_problems(cluster: Cluster, footprints: Sequence[Footprint]) -> list[str]:
-    """The round trips are left out: they bring their own queue."""
+    """What keeps the tasks out of the queue. The round trips bring a queue of their own."""
     samples = {f.manifests[-1]["kind"]: f.manifests[-1] for f in footprints if f.of_task}
     problems = list(unknown_names(cluster)) if samples else []
     for sample in samples.values():
@@ -160,7 +160,7 @@ def _pod_of(job: Object) -> Object:
 
 
 def _over_quota(cluster: Cluster, footprints: Sequence[Footprint]) -> Iterator[str]:
-    """A dry run tries one pod; a quota may admit that and still not the whole Job."""
+    """The ResourceQuotas that are too small for a whole workload; a dry run tries just one pod."""
     pods, gpus = (max((getattr(f, key) for f in footprints), default=0) for key in ("pods", "gpus"))
     with suppress(ApiError):
         for quota in cluster.kube.items(_QUOTAS, cluster.site.namespace):

@@ -1,16 +1,11 @@
-"""Removing a trip's objects, in the order that Kueue's finalizers need."""
+"""Removing a JobSet round trip's objects, in the order that Kueue's finalizers need."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from seatrial.backends.kubernetes.api.client import Kube
-from seatrial.backends.kubernetes.api.errors import ApiError, KubeError
-from seatrial.backends.kubernetes.api.resources import (
-    JOBS,
-    PODS,
-    Object,
-    Resource,
-)
+from seatrial.backends.kubernetes.api.errors import KubeError
+from seatrial.backends.kubernetes.api.resources import JOBS, PODS, Object, Resource
 from seatrial.backends.kubernetes.cluster import Cluster
 from seatrial.backends.kubernetes.installation import JOBSETS, Installation, discover, workloads_of
 from seatrial.backends.kubernetes.site import MANAGED_BY, WORKLOAD_LABEL
@@ -27,6 +22,7 @@ _SKEW = timedelta(hours=1)
 
 
 def expiry(seconds: float) -> dict[str, str]:
+    """The label for an object that is needed for so long."""
     when = datetime.now(UTC) + timedelta(seconds=seconds) + _SKEW
     return {EXPIRES: str(round(when.timestamp()))}
 
@@ -64,7 +60,7 @@ def sweep(cluster: Cluster, selector: str, seconds: float = 60) -> None:
 
 
 def sweep_abandoned(cluster: Cluster, seconds: float) -> None:
-    """Kubernetes has no TTL for a queue or a suspended workload, so a later trip stands in."""
+    """Removes expired objects: Kubernetes has no TTL for a queue or a suspended workload."""
     try:
         sweep(cluster, f"{EXPIRES}<{round(datetime.now(UTC).timestamp())}", seconds)
     except Incomplete as error:
@@ -79,10 +75,9 @@ def _find(cluster: Cluster, installed: Installation, selector: str) -> list[Obje
         if version := versions.get(kind, installed.kueue):
             typed = {"apiVersion": version, "kind": kind}
             namespace = None if kind in CLUSTER_SCOPED else cluster.site.namespace
-            found += (
-                i | typed
-                for i in _visible(cluster.kube, cluster.kube.resource_of(typed), namespace, ours)
-            )
+            resource = cluster.kube.resource_of(typed)
+            items = cluster.kube.items_if_allowed(resource, namespace, labelSelector=ours)
+            found += (item | typed for item in items or ())
     return found
 
 
@@ -104,14 +99,6 @@ def _left(kube: Kube, kueue: str | None, item: Object) -> list[str]:
         parts = [("Job", JOBS, ours), ("pod", PODS, ours)]
         parts += [("Workload", Resource(kueue, "workloads"), workloads_of(item))] if kueue else []
         for kind, resource, selector in parts:
-            found += ((kind, part) for part in _visible(kube, resource, namespace, selector))
+            items = kube.items_if_allowed(resource, namespace, labelSelector=selector)
+            found += ((kind, part) for part in items or ())
     return [f"{kind} {each['metadata']['name']}" for kind, each in found if each]
-
-
-def _visible(kube: Kube, resource: Resource, namespace: str | None, selector: str) -> list[Object]:
-    try:
-        return kube.items(resource, namespace, labelSelector=selector)
-    except ApiError as error:
-        if error.code != 403:
-            raise
-        return []

@@ -58,7 +58,7 @@ def queue_for(cluster: Cluster, subject: Object) -> Queue | None:
 
 
 def queue_name(cluster: Cluster, subject: Object) -> str | None:
-    """Asks Kueue's webhook, with a dry run."""
+    """The LocalQueue that would hold a Job or pod, as a dry run shows. Raises for wrong flags."""
     site, kind = cluster.site, subject["kind"]
     if not site.kueue:
         if site.queue_labels:
@@ -119,7 +119,7 @@ def _names(cluster: Cluster, plural: str, namespace: str | None) -> list[str] | 
 
 
 def _listed(cluster: Cluster, plural: str, namespace: str | None) -> list[Object] | None:
-    """None if we may not look."""
+    """Kueue's objects of one kind. None if they cannot be read."""
     with suppress(ApiError):
         if resource := kueue_resource(cluster, plural):
             return cluster.kube.items(resource, namespace)

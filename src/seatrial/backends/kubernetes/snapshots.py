@@ -16,7 +16,6 @@ from seatrial.backends.kubernetes.api.resources import (
     RUN_LABEL,
     RUNTIME_CLASSES,
     Object,
-    Resource,
 )
 from seatrial.backends.kubernetes.devices import Devices
 from seatrial.backends.kubernetes.leases import NODE_HASHES
@@ -31,7 +30,7 @@ _LIVE_PODS = {"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed,spe
 def take_snapshot(kube: Kube) -> Snapshot:
     version = kube.version()
     taken_at = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    groups, runs = _api_groups(kube), _runs_with_leases(kube)
+    groups, runs = tuple(sorted(kube.discovery.groups())), _runs_with_leases(kube)
     devices, holders = Devices.read(kube, groups), _gpu_holders(kube, runs)
 
     def with_holders(node: Node) -> Node:
@@ -47,23 +46,19 @@ def take_snapshot(kube: Kube) -> Snapshot:
         kube.context,
         version,
         groups,
-        tuple(item["metadata"]["name"] for item in _if_allowed(kube, RUNTIME_CLASSES)),
+        tuple(item["metadata"]["name"] for item in kube.items_if_allowed(RUNTIME_CLASSES) or ()),
         pods_seen=holders is not None and (devices.claims_seen or not claimable),
     )
 
 
 def read_nodes(kube: Kube, devices: Devices | None = None) -> list[Node]:
-    devices = devices or Devices.read(kube, _api_groups(kube))
+    devices = devices or Devices.read(kube, kube.discovery.groups())
     return [devices.onto(node) for node in kube.list_with_version(NODES.path(), {}, read_node)[0]]
-
-
-def _api_groups(kube: Kube) -> tuple[str, ...]:
-    return tuple(sorted(group["name"] for group in kube.request("GET", "/apis")["groups"]))
 
 
 def _runs_with_leases(kube: Kube) -> set[str]:
     """The seatrial runs that have reserved nodes. Their GPUs are not busy: we queue behind them."""
-    leases = _if_allowed(kube, LEASES, labelSelector=RUN_LABEL)
+    leases = kube.items_if_allowed(LEASES, labelSelector=RUN_LABEL) or ()
     return {
         metadata["labels"][RUN_LABEL]
         for metadata in (lease["metadata"] for lease in leases)
@@ -90,15 +85,6 @@ def _gpu_holders(kube: Kube, runs: set[str]) -> dict[str, dict[str, int]] | None
     for node, name, gpus in pods:
         holders.setdefault(node, {})[name] = gpus
     return holders
-
-
-def _if_allowed(kube: Kube, resource: Resource, **query: str) -> list[Object]:
-    try:
-        return kube.items(resource, None, **query)
-    except ApiError as error:
-        if error.code == 403:
-            return []
-        raise
 
 
 def gpus_held(pod: Mapping[str, Any]) -> int:

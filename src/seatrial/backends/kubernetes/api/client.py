@@ -55,7 +55,7 @@ class Kube:
         return self.resource_of(manifest).path(metadata.get("namespace"), metadata["name"])
 
     def version(self) -> str:
-        """The first request of a run: it fails fast, and says what to check."""
+        """The server's version. As a run's first request, it fails fast and says what to check."""
         cluster = f'{self.server} (context "{self.context}")'
         try:
             return str(self.request("GET", "/version", timeout=5, patience=2)["gitVersion"])
@@ -78,6 +78,17 @@ class Kube:
     def items(self, resource: Resource, namespace: str | None = None, **query: str) -> list[Object]:
         return self.list_with_version(resource.path(namespace), query, lambda item: item)[0]
 
+    def items_if_allowed(
+        self, resource: Resource, namespace: str | None = None, **query: str
+    ) -> list[Object] | None:
+        """As `items`, but None if we may not list them."""
+        try:
+            return self.items(resource, namespace, **query)
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            return None
+
     def list_with_version(
         self, path: str, query: Query, keep: Callable[[Object], T | None]
     ) -> tuple[list[T], str]:
@@ -97,7 +108,7 @@ class Kube:
                 return kept, page["metadata"].get("resourceVersion", "")
 
     def create(self, manifest: Object, *, dry_run: bool = False) -> Object:
-        """If a retry finds the object there, the first attempt made it and its reply was lost."""
+        """Returns the new object. If a retry finds it there, the first reply was merely lost."""
         path = self.resource_of(manifest).path(manifest["metadata"].get("namespace"))
         query = {"fieldValidation": "Strict", "dryRun": "All" if dry_run else None}
         try:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 
 from seatrial.backends.kubernetes.api.errors import ApiError, KubeError
 from seatrial.backends.kubernetes.api.resources import Object, Resource
@@ -30,10 +31,16 @@ class Discovery:
             return found
         raise ApiError(f"find {kind}", 404, "NotFound", f"{api_version} has no such kind", 0)
 
+    def groups(self) -> dict[str, list[str]]:
+        """The apiVersions of each API group, the preferred one first."""
+        return {
+            group["name"]: [version["groupVersion"] for version in group["versions"]]
+            for group in self._request("GET", "/apis")["groups"]
+        }
+
     def all_kinds(self) -> list[ServedKind]:
         """Each kind once, in its preferred version. An API that is down is left out."""
-        groups = self._request("GET", "/apis")["groups"]  # Each lists its preferred version first.
-        versions = ["v1", *(v["groupVersion"] for group in groups for v in group["versions"])]
+        versions = ["v1", *chain(*self.groups().values())]
         with ThreadPoolExecutor(8) as pool:
             answers = list(pool.map(self._read_if_up, versions))
         first: dict[str, ServedKind] = {}
