@@ -1,4 +1,5 @@
 import pytest
+import yaml
 
 from seatrial.errors import BadInput
 from support.saved import all_reduce_log, node_list, raw_node, smi_report
@@ -54,3 +55,10 @@ def test_bad_arguments_name_the_way_out(judge, arguments, text):
 
 def test_a_second_report_that_is_cut_off_does_not_pass_on_the_first(judge):
     assert judge("nvidia-smi", smi_report({}) + smi_report({})[:-30])[0] == "incomplete"
+
+
+def test_yaml_that_is_cut_off_between_two_nodes_is_refused(judge):
+    whole = yaml.dump({"apiVersion": "v1", "items": [raw_node("a"), raw_node("b")], "kind": "List"})
+    assert judge("nodes", whole)[0] == "passed"
+    with pytest.raises(BadInput, match="cut off"):
+        judge("nodes", whole.rpartition("- kind: Node")[0])

@@ -24,6 +24,10 @@ def _nodes(document: Document) -> Iterable[Node]:
     if isinstance(data, dict) and "format" in data:
         raise BadInput(f"{document.path} is a seatrial snapshot; pass it as --snapshot")
     listed = isinstance(data, dict) and "items" in data
+    if listed and list(data) == ["apiVersion", "items"]:
+        raise BadInput(
+            f"{document.path} is cut off: it lacks the `kind: List` with which kubectl ends it"
+        )
     items = data["items"] or [] if listed else data
     items, now = items if isinstance(items, list) else [items], None
     with suppress(AttributeError, TypeError):  # The loop below names the malformed node.
