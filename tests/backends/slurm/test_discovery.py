@@ -77,6 +77,10 @@ def test_the_gres_gives_the_model_only_where_it_names_one(gres, model, gpus, sha
         ("idle+cloud+powered_down+not_responding", Outcome.INCOMPLETE, "--power-up"),
         ("idle+reserved", Outcome.INCOMPLETE, "--reservation"),
         ("mixed+reboot_requested", Outcome.INCOMPLETE, "REBOOT_REQUESTED"),
+        ("down+reboot_issued+not_responding", Outcome.INCOMPLETE, "REBOOT_ISSUED"),
+        ("down+reboot_requested", Outcome.FAILED, "down"),
+        ("unknown", Outcome.INCOMPLETE, "since slurmctld started"),
+        ("unknown+not_responding", Outcome.INCOMPLETE, "since slurmctld started"),
     ],
 )
 def test_a_node_that_cannot_be_had_is_named_with_slurms_reason(state, outcome, words):
@@ -119,6 +123,12 @@ def test_only_a_job_across_blocks_asks_for_segments():
     assert "--segment=1" not in JobRequest(nodes[:2], 60, 60).options(site)
 
 
+def test_a_job_that_powers_nodes_up_waits_for_them_to_boot():
+    assert "--wait-all-nodes=1" in JobRequest(fleet(1, ""), 1, 1).options(
+        SlurmSite([], power_up=True)
+    )
+
+
 @needs_samples
 def test_a_real_sites_blocks():
     labels = topology_labels((SAMPLES / "slurm/gb200.scontrol-topology.txt").read_text())
@@ -141,6 +151,7 @@ def test_a_job_goes_to_one_partition_that_holds_all_nodes_and_keeps_to_its_limit
         ("AssocMaxWallDurationPerJobLimit", True, True),
         ("QOSMaxGRESPerUser", False, True),
         ("QOSMaxGRESPerUser", True, False),
+        ("MaxMemPerLimit", True, True),
         ("AssocGrpNodeLimit", False, False),
         ("AssocMaxJobsLimit", True, False),
         ("ReqNodeNotAvail, UnavailableNodes:other", True, False),

@@ -148,6 +148,7 @@ def test_the_drain_command_keeps_each_reason_as_text(tmp_path):
             "preempted",
         ),
         ("srun: error: Node failure on n0", True, Cause.NODE_LOST, "lost n0"),
+        ("srun: error: Node failure on n[0-1]", True, Cause.NODE_LOST, "lost n0"),
     ],
 )
 def test_what_slurm_did_to_a_step_is_never_the_programs_result(messages, started, cause, words):

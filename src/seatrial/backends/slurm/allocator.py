@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -14,7 +14,7 @@ from seatrial.backends.slurm.job_requests import JobRequest, common_partition
 from seatrial.backends.slurm.jobs import Allocation
 from seatrial.backends.slurm.queueing import NeverStarts, await_grant, never_starts
 from seatrial.backends.slurm.reservations import read_reservations
-from seatrial.backends.slurm.rules import SlurmRules
+from seatrial.backends.slurm.rules import UNREGISTERED, SlurmRules
 from seatrial.backends.slurm.site import SlurmSite
 from seatrial.errors import Incomplete
 from seatrial.tasks import Task
@@ -77,7 +77,7 @@ class Allocator:
         while True:
             usable = self._job_serves(task)
             inventory = self.inventory()
-            absent = self._absent(wanted, inventory)
+            absent = self._absent(wanted, inventory, request)
             if not needed - absent.keys():
                 return Grant(None, absent)
             if self._job and usable and needed - absent.keys() <= self._job.nodes:
@@ -90,7 +90,7 @@ class Allocator:
                 return Grant(self._job, absent)
             except NeverStarts:
                 self.release()
-                if not self._absent(wanted, self.inventory()):
+                if not self._absent(wanted, self.inventory(), request):
                     raise
                 wanted = {node.name for node in request.nodes}  # One went away as we waited.
 
@@ -101,17 +101,27 @@ class Allocator:
             self._cancelled = f"job {self._job.id} was ended from outside, so no other is submitted"
         if self._cancelled:
             raise Incomplete(self._cancelled)
-        if status is None or status.state not in ("RUNNING", "UNKNOWN"):
-            return False
+        if status is None or status.state != "RUNNING":
+            return status is not None and status.state == "UNKNOWN"
         # A deadline is generous, and under a site's short limit no new job could promise it either.
         enough = max(status.limit / 2, 2 * (task.expected_seconds or 0))
         return status.seconds_left >= min(task.deadline, enough)
 
-    def _absent(self, nodes: set[str], inventory: dict[str, SlurmNode]) -> dict[str, str]:
+    def _absent(
+        self, nodes: Set[str], inventory: dict[str, SlurmNode], request: JobRequest
+    ) -> dict[str, str]:
+        """Those of the nodes that are not worth waiting for, each with the reason."""
+        held = self._job.nodes if self._job and self._job.granted else ()
+
         def why(name: str) -> object:
             if name not in inventory:
                 return "no longer listed by sinfo"
             node = inventory[name]
+            if UNREGISTERED in node.state:
+                return None
+            taken = node.state & {"ALLOCATED", "MIXED"} and "COMPLETING" not in node.state
+            if taken and request.idle_only and name not in held:
+                return "another job took it, and --idle-only waits for none"
             return self._rules.in_state(node.state, node.reason) or self.lost.get(name)
 
         return {name: str(found) for name in nodes if (found := why(name))}
@@ -134,9 +144,9 @@ class Allocator:
         say(f"job {job.id} holds {count(len(names), 'node')}")
 
     def _judge_wait(self, job: Allocation, request: JobRequest) -> Callable[[str], str | None]:
+        """From the reason for which the job waits to advice, if it would wait in vain."""
+
         def in_the_way() -> str | None:
-            if absent := self._absent(set(job.nodes), self.inventory()):
-                return f"{some(sorted(absent))} cannot be had"
             for name, each in read_reservations(self._slurm).items():
                 soon = each.start < time.time() + request.least_seconds
                 if soon and name != self._site.reservation and (held := each.nodes & job.nodes):
@@ -144,7 +154,13 @@ class Allocator:
             return None
 
         def other_jobs() -> bool:
-            mine = "-h", f"--user={os.getuid()}", "-t", "running,completing", "-O", "JobID"
-            return bool(self._slurm.run("squeue", *mine).strip())
+            mine = "-h", "-a", f"--user={os.getuid()}", "-t", "running,completing", "-O", "JobID"
+            return bool(self._slurm.query("squeue", *mine).strip())
 
-        return lambda reason: never_starts(reason, in_the_way, other_jobs)
+        def hopeless(reason: str) -> str | None:
+            # In a busy queue the reason stays "Priority", whatever becomes of the nodes.
+            if absent := self._absent(job.nodes, self.inventory(), request):
+                return f"{some(sorted(absent))} cannot be had"
+            return never_starts(reason, in_the_way, other_jobs)
+
+        return hopeless

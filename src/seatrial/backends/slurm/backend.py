@@ -136,16 +136,18 @@ class SlurmBackend:
         launch = Launch.of(task, cohort.slurm, self.site, self.offers)
         planned = self.deadlines.get(cohort.name, [])
         least, most = max([task.deadline, *planned]), sum(planned) or _USUAL_SECONDS
-        whole = JobRequest(cohort.nodes, least, most, launch.settings.salloc_options)
+        options, idle_only = launch.settings.salloc_options, cohort.filters.idle_only
+        whole = JobRequest(cohort.nodes, least, most, options, idle_only)
         return Runner(self.slurm, self.site, self.allocator, launch, whole, logs, monitor, self.say)
 
     def _lacks(self, task: Task, cohort: Cohort) -> list[str]:
-        self.render(task, cohort, task.name)
+        """What the cluster lacks for a task."""
+        self.render(task, cohort, task.name)  # A broken template stops the run before any job.
         launch, lacks = Launch.of(task, cohort.slurm, self.site, self.offers), []
         plugins = self.offers.get("plugins", "").split()
         if task.group and plugins and launch.mpi not in (*plugins, "none"):
             lacks.append(f"srun has no MPI plugin {launch.mpi}; set spec.slurm.mpi to one of "
                          + ", ".join(plugins))  # fmt: skip
-        if launch.runtime == "pyxis" != self.offers.get("runtime"):
+        if launch.runtime == "pyxis" and self.offers.get("runtime") != "pyxis":
             lacks.append("srun does not offer Pyxis; set spec.slurm.runtime to apptainer or none")
         return lacks

@@ -1,6 +1,7 @@
 """One Slurm cluster, through scontrol, squeue, sinfo, sbatch and scancel."""
 
 import os
+import re
 import subprocess
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,11 +16,22 @@ from seatrial.backends.slurm.state import (
     parse_jobs,
     parse_nodes,
 )
+from seatrial.waiting import Deadline
 from seatrial.wording import clipped, printable
 
 _TIMEOUT = 60
 # Names per command: far below the kernel's limit on the length of one argument.
 _BATCH = 1000
+RETRY_SECONDS, RETRY_PAUSE = 120, 2
+"""For a slurmctld that is overloaded, restarting or failing over (SlurmctldTimeout's default)."""
+NO_CONTROLLER = re.compile(
+    r"Unable to contact slurm controller|Socket timed out|Zero Bytes were|in standby mode"
+    r"|Connection timed out"
+)
+
+
+class ControllerAway(SlurmError):
+    pass
 
 
 class Slurm:
@@ -95,6 +107,18 @@ class Slurm:
         if refusals:
             raise refusals[0]
 
+    def query(self, name: str, *arguments: str) -> str:
+        """Runs a command that changes nothing, and repeats it while slurmctld does not answer."""
+        deadline = Deadline(RETRY_SECONDS)
+        while True:
+            try:
+                return self.run(name, *arguments)
+            except ControllerAway as error:
+                if deadline.expired:
+                    text = f"slurmctld did not answer for {RETRY_SECONDS:g} s: {error}"
+                    raise ControllerAway(text) from None
+            deadline.clock.pause(RETRY_PAUSE)
+
     def run(self, name: str, *arguments: str, stdin: str = "", with_errors: bool = False) -> str:
         shown = clipped(" ".join([name, *arguments]), 120)
         try:
@@ -110,7 +134,10 @@ class Slurm:
         except OSError as error:
             raise SlurmError(f"cannot run {self.command(name)[0]}: {error.strerror}") from None
         except subprocess.TimeoutExpired:
-            raise SlurmError(f"{shown}: no answer in {_TIMEOUT} s") from None
+            raise ControllerAway(f"{shown}: no answer in {_TIMEOUT} s") from None
+        # `scontrol show topology` exits 0 even then.
+        if NO_CONTROLLER.search(done.stderr) and (done.returncode or "topology" in arguments):
+            raise ControllerAway(f"{shown}: {clipped(done.stderr)}")
         if done.returncode:
             raise SlurmError(f"{shown}: {clipped(done.stderr or done.stdout)}")
         return done.stdout + done.stderr if with_errors else done.stdout

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from seatrial.backends.base import Group
+from seatrial.backends.slurm.topology import expand
 from seatrial.tasks import Cause, Problem
 from seatrial.wording import clipped, some
 
@@ -31,6 +32,7 @@ _JOB_ENDED = {
     "TIMEOUT": (Cause.TIMED_OUT, "the job reached its time limit"),
     "PREEMPTION": (Cause.EVICTED, "the job was preempted"),
     "PREEMPTED": (Cause.EVICTED, "the job was preempted"),
+    "SUSPENDED": (Cause.EVICTED, "the job was suspended"),
 }
 _SIGNALS = {signal.strsignal(number): int(number) for number in signal.Signals}
 
@@ -52,7 +54,7 @@ class Aftermath:
 
 def outside_cause(nodes: Group, messages: str, after: Aftermath) -> Problem | None:
     """What ended a step from outside, which makes all else that it shows a consequence."""
-    named = {name for pair in _NODE_FAILED.findall(messages) for name in pair}
+    named = {name for pair in _NODE_FAILED.findall(messages) for name in expand("".join(pair))}
     if lost := tuple(node for node in nodes if node in named or node in after.down):
         why = after.down.get(lost[0], "its slurmd does not answer")
         return Problem(Cause.NODE_LOST, f"lost {some(lost)}: {why}", lost)

@@ -36,7 +36,7 @@ class SlurmNode:
 
 def read_inventory(slurm: Slurm, partition: str | None) -> dict[str, SlurmNode]:
     only = [f"--partition={partition}"] if partition else []
-    return parse_inventory(slurm.run("sinfo", "-h", "-N", *only, "-O", FORMAT))
+    return parse_inventory(slurm.query("sinfo", "-h", "-N", *only, "-O", FORMAT))
 
 
 def parse_inventory(text: str) -> dict[str, SlurmNode]:

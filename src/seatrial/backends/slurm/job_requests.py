@@ -21,6 +21,8 @@ class JobRequest:
     seconds: float
     """What all of the run's tasks on these nodes may take."""
     site_options: Sequence[str] = ()
+    idle_only: bool = False
+    """Go on without a node that another job has taken, instead of waiting for it."""
 
     def options(self, site: SlurmSite, partition: Partition | None = None) -> list[str]:
         longest = (partition and partition.max_seconds) or math.inf
@@ -28,7 +30,9 @@ class JobRequest:
         options = (replace(site, partition=partition.name) if partition else site).placement()
         # Without --no-kill, one failed node would end the job on all.
         options += ["--exclusive", "--mem=0", "--no-kill"]
-        # Slurm may shorten the job to the second, to fit a gap or the limit of a QOS.
+        if site.power_up:  # Else a node's boot would count against its first task's deadline.
+            options.append("--wait-all-nodes=1")
+        # Slurm may shorten the job to --time-min, to fit a gap or the limit of a QOS.
         for key, seconds in (("time", most), ("time-min", least)):
             options.append(f"--{key}={math.ceil(min(seconds + 60, longest) / 60)}")
         # --exclusive alone shows a step no GPU; a cluster without GRES refuses the option.

@@ -1,5 +1,6 @@
 """One allocation. It lasts while salloc's command reads our pipe, so it ends if we are killed."""
 
+import math
 import os
 import re
 import signal
@@ -18,12 +19,13 @@ from seatrial.wording import clipped
 OWNER = "seatrial"
 """Opens the comment of each of our jobs, which goes on with `:HOST:PID`."""
 _HOLD = 'echo "seatrial: granted job $SLURM_JOB_ID"; exec cat'
-_FORMAT = "State:|,TimeLeft:|,TimeLimit:|,StartTime:|,Reason:"
+_FORMAT = "State:|,TimeLeft:|,TimeLimit:|,StartTime:|,PreemptTime:|,Reason:"
 
 
 @dataclass(frozen=True)
 class JobStatus:
     state: str
+    """Slurm's, or GONE once it has forgotten the job, or UNKNOWN if squeue failed."""
     seconds_left: float = 0
     limit: float = 0
     start: int | None = None
@@ -67,14 +69,20 @@ class Allocation:
 
     def status(self) -> JobStatus:
         try:
-            row = self._slurm.run("squeue", "-h", "-t", "all", f"--jobs={self.id}", "-O", _FORMAT)
+            row = self._slurm.query("squeue", "-h", "-tall", f"--jobs={self.id}", "-O", _FORMAT)
         except SlurmError as error:
             return JobStatus("GONE" if "Invalid job id" in str(error) else "UNKNOWN")
-        if row.count("|") < 4:
+        if row.count("|") < 5:
             return JobStatus("GONE")
-        state, left, limit, start, reason = (cell.strip() for cell in row.split("|", 4))
+        state, left, limit, start, preempted, reason = map(str.strip, row.split("|", 5))
+        if state == "COMPLETING":  # While the epilog runs, the state hides why the job ended.
+            if preempted.isdigit():
+                state = "PREEMPTED"
+            elif reason == "TimeLimit":
+                state = "TIMEOUT"
+        seconds_left = math.inf if left == "UNLIMITED" else seconds_in(left) or 0
         begins = int(start) if start.isdigit() else None
-        return JobStatus(state, seconds_in(left) or 0, seconds_in(limit) or 0, begins, reason)
+        return JobStatus(state, seconds_left, seconds_in(limit) or 0, begins, reason)
 
     def end(self) -> None:
         assert self._salloc.stdin

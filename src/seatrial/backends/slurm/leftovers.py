@@ -33,7 +33,7 @@ def find_jobs(slurm: Slurm, site: SlurmSite) -> list[OurJob]:
     only = [f"--user={os.getuid()}", *(site.placement() or ["--all"])]
     layout = "JobID:|,State:|,Name:|,Comment:"
     jobs = []
-    for line in slurm.run("squeue", "-h", *only, "-O", layout).split("\n"):
+    for line in slurm.query("squeue", "-h", *only, "-O", layout).split("\n"):
         match [cell.strip() for cell in line.split("|")]:
             case [number, state, name, comment] if name.startswith(JOB_PREFIX):
                 owner, _, rest = comment.partition(":")

@@ -16,6 +16,7 @@ _FOR_GOOD = (
     (r"PartitionTimeLimit|MaxWall|MinutesPerJob|MinsPerJob", "lower the phase's timeout"),
     (r"PartitionNodeLimit|Max\w*PerJob", f"{_SMALLER}, or another --partition or --qos"),
     (r"Max\w*PerNode|QOSMin|QOSNotAllowed|InvalidQOS", "give another --qos"),
+    (r"MaxMemPerLimit", "we ask for --mem=0; give a --mem=SIZE in spec.slurm.sallocOptions"),
     (r"InvalidAccount|AccountNotAllowed", "give another --account"),
     (r"Partition(Down|Inactive|Config)|BadConstraints", "give another --partition"),
     (r"^Reservation|Reserved for maintenance", "see scontrol show reservation"),
@@ -69,7 +70,8 @@ def await_grant(
     try:
         wait_for(granted, deadline, "the job to start", interval=0.05)
     except TimedOut as error:
-        advice = "raise --queue-timeout, or add --idle-only"
+        limited = re.match("QOS|Assoc|Max", status.reason)  # The job may exceed the limit alone.
+        advice = f"raise --queue-timeout, or {_SMALLER if limited else 'add --idle-only'}"
         raise TimedOut(f"{error} ({_outlook(status)}); {advice}") from None
 
 

@@ -17,5 +17,5 @@ class Reservation:
 
 
 def read_reservations(slurm: Slurm) -> dict[str, Reservation]:
-    rows = _ROW.findall(slurm.run("scontrol", "-o", "show", "reservation"))
+    rows = _ROW.findall(slurm.query("scontrol", "-o", "show", "reservation"))
     return {name: Reservation(int(start), frozenset(expand(nodes))) for name, start, nodes in rows}

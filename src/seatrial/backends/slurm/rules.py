@@ -16,10 +16,11 @@ from seatrial.verdicts import Finding, Outcome, unknown
 from seatrial.wording import clipped, some
 
 STATE, REASON, GRES = "slurm/state", "slurm/reason", "slurm/gpus"
-DOWN = frozenset({"DOWN", "ERROR", "FAIL", "INVALID_REG", "NOT_RESPONDING", "UNKNOWN"})
+DOWN = frozenset({"DOWN", "ERROR", "FAIL", "INVALID_REG", "NOT_RESPONDING"})
+UNREGISTERED = "UNKNOWN"
+"""The state of a sound node too, for some seconds after slurmctld has restarted."""
 BUSY = frozenset({"ALLOCATED", "MIXED", "COMPLETING", "PLANNED", "BLOCKED"})
 _POWERED_DOWN = frozenset({"POWERED_DOWN", "POWERING_DOWN", "POWER_DOWN"})
-_PAUSED = frozenset({"FUTURE", "REBOOT_REQUESTED", "REBOOT_ISSUED"})
 _BUILT_WITH_RDMA = frozenset("A100 A800 H100 H200 H800 H20 B200 B300 GH200 GB200 GB300".split())
 
 
@@ -55,12 +56,18 @@ class SlurmRules(NodeRules):
         if state & _POWERED_DOWN and not self.power_up:
             advice = "starting it may cost money; --power-up allows that"
             return Obstacle(Outcome.INCOMPLETE, f"powered down{why}", advice)
+        if UNREGISTERED in state:
+            text = f"has not registered since slurmctld started{why}"
+            return Obstacle(Outcome.INCOMPLETE, text, "try again in a few minutes")
+        # Slurm also marks a node as down while it reboots it.
+        if paused := state & {"FUTURE", "REBOOT_ISSUED"}:
+            return Obstacle(Outcome.INCOMPLETE, f"in state {'+'.join(sorted(paused))}{why}")
         asleep = state & {*_POWERED_DOWN, "POWERING_UP"}
         if down := state & ({"DOWN"} if asleep else DOWN):
             shown = " and ".join(sorted(down)).lower().replace("_", " ")
             return Obstacle(Outcome.FAILED, f"{shown}{why}", "see scontrol show node")
-        if paused := state & _PAUSED:
-            return Obstacle(Outcome.INCOMPLETE, f"in state {'+'.join(sorted(paused))}{why}")
+        if "REBOOT_REQUESTED" in state:
+            return Obstacle(Outcome.INCOMPLETE, f"in state REBOOT_REQUESTED{why}")
         if state & {"RESERVED", "MAINTENANCE", "MAINT"} and not self.in_reservation:
             return Obstacle(Outcome.INCOMPLETE, "reserved", "if for you, give --reservation")
         return None

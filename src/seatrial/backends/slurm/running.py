@@ -8,7 +8,7 @@ from pathlib import Path
 from seatrial.backends.base import Group, Monitor, Say
 from seatrial.backends.settings import workload_name
 from seatrial.backends.slurm.allocator import Allocator
-from seatrial.backends.slurm.commands import Slurm
+from seatrial.backends.slurm.commands import NO_CONTROLLER, Slurm
 from seatrial.backends.slurm.endings import (
     Aftermath,
     Ending,
@@ -21,7 +21,7 @@ from seatrial.backends.slurm.jobs import Allocation
 from seatrial.backends.slurm.rules import DOWN
 from seatrial.backends.slurm.scripts import Launch, shell_templates
 from seatrial.backends.slurm.site import SlurmSite
-from seatrial.backends.slurm.steps import Step, exit_code, run_steps, too_long
+from seatrial.backends.slurm.steps import Step, run_steps, too_long
 from seatrial.backends.slurm.topology import ISLAND
 from seatrial.errors import Incomplete
 from seatrial.fleet.cohorts import group
@@ -88,11 +88,21 @@ class Runner:
                 else:
                     steps.append(self._step(each))
             if job := grant.job:
-                run_steps(self.slurm, str(job.id), task, steps, self.monitor, self.say)
-                badly = any(exit_code(step) or step.stopped for step in steps)
-                after = self._aftermath(job) if badly else Aftermath()
-                outputs += [self._output(step, job, after) for step in steps]
+                outputs += self._run_in(job, steps, retries=2)
         return outputs
+
+    def _run_in(self, job: Allocation, steps: Sequence[Step], retries: int) -> list[Output]:
+        """Runs the steps, and again those that did not start because slurmctld did not answer."""
+        run_steps(self.slurm, str(job.id), self.launch.task, steps, self.monitor, self.say)
+        after = self._aftermath(job) if any(step.ended_badly for step in steps) else Aftermath()
+        outputs, again = [], []
+        for step in steps:
+            output = self._output(step, job, after)
+            if retries and not step.started and _unanswered(output.problem):
+                again.append(self._step(step.nodes))
+            else:
+                outputs.append(output)
+        return outputs + self._run_in(job, again, retries - 1) if again else outputs
 
     def _step(self, nodes: Group) -> Step:
         stem = self.logs / workload_name(self.launch.task.name)
@@ -101,7 +111,7 @@ class Runner:
         return Step(nodes, script, log, log if self.launch.task.group else stem)
 
     def _aftermath(self, job: Allocation) -> Aftermath:
-        nodes = self.allocator.inventory().values()
+        nodes = self.allocator.inventory().values()  # It waits for a slurmctld that is away.
         down = {n.name: clipped(n.reason) or "not responding" for n in nodes if n.state & DOWN}
         return Aftermath(job.status().state, down)
 
@@ -124,8 +134,8 @@ class Runner:
 
     def _ending(self, step: Step, after: Aftermath) -> Ending:
         messages, mpi = step.messages.read_text("utf-8", "replace"), bool(self.launch.task.group)
-        code, strays = exit_code(step), tuple(step.started.keys() - set(step.nodes))
-        if (code or step.stopped) and (problem := outside_cause(step.nodes, messages, after)):
+        code, strays = step.exit_code, tuple(step.started.keys() - set(step.nodes))
+        if step.ended_badly and (problem := outside_cause(step.nodes, messages, after)):
             return Ending(problem=problem)
         if strays:
             return Ending(problem=Problem(Cause.MISPLACED, f"it also ran on {some(strays)}"))
@@ -135,9 +145,17 @@ class Runner:
             return Ending(1, message="stopped early: NCCL fell back to sockets")
         if step.stopped:
             return Ending(problem=step.stopped)
+        if step.aborted and not code:
+            return Ending(problem=Problem(Cause.DELETED, "Slurm ended the step from outside"))
         if code in (126, 127) and not mpi:  # What env says of a missing program is in the log.
             messages += step.log.read_text("utf-8", "replace")
         return read_ending(code, messages, step.nodes, len(step.started) == len(step.nodes), mpi)
+
+
+def _unanswered(problem: Problem | None) -> bool:
+    if problem is None or problem.cause is not Cause.NOT_STARTED:
+        return False
+    return bool(NO_CONTROLLER.search(problem.text))
 
 
 def _kind(node: Node) -> tuple[object, ...]:

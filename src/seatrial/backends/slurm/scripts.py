@@ -78,12 +78,16 @@ def image_reference(image: str, runtime: str) -> str:
 
     >>> image_reference("ghcr.io/org/tests:1", "pyxis")
     'ghcr.io#org/tests:1'
+    >>> image_reference("docker.io/org/tests:1", "pyxis")
+    'org/tests:1'
     """
     if image.startswith("/") or "://" in image or "#" in image:
         return image
     if runtime == "apptainer":
         return f"docker://{image}"
     host, slash, path = image.partition("/")
+    if host == "docker.io":  # Enroot's default registry, whose API is on another host.
+        return path
     return f"{host}#{path}" if slash and re.search(r"[.:]|^localhost$", host) else image
 
 

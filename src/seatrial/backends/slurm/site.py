@@ -10,7 +10,10 @@ from seatrial.errors import BadInput
 JOB_PREFIX = "seatrial-"
 PLACEMENT = ("partition", "account", "qos", "reservation")
 # Slurm's commands read these as options. Inside a job, they describe that job.
-_OPTIONS = re.compile(r"(SLURMD?|SRUN|SALLOC|SCANCEL|SCONTROL|PMIX?)_\w+|CUDA_VISIBLE_DEVICES")
+_OPTIONS = re.compile(
+    r"(SLURMD?|SRUN|SALLOC|SCANCEL|SCONTROL|PMIX?)_\w+|CUDA_VISIBLE_DEVICES"
+    r"|SEATRIAL_KEY_PASSPHRASE"  # No option, but srun would hand it to every node and image.
+)
 _SITE_DEFAULTS = re.compile(
     r"SLURM_(CONF|CONF_SERVER|JWT|MPI_TYPE)|SALLOC_(ACCOUNT|QOS|WCKEY)|PMIX_MCA_\w+"
 )

@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from seatrial.backends.slurm.commands import Slurm
+from seatrial.backends.slurm.commands import ControllerAway, Slurm
 from seatrial.backends.slurm.inventory import SlurmNode, read_inventory
 from seatrial.backends.slurm.reservations import read_reservations
-from seatrial.backends.slurm.rules import BUSY, DOWN, GRES, REASON, STATE
+from seatrial.backends.slurm.rules import BUSY, DOWN, GRES, REASON, STATE, UNREGISTERED
 from seatrial.backends.slurm.site import SlurmSite
 from seatrial.backends.slurm.state import SlurmError
 from seatrial.backends.slurm.topology import topology_labels
@@ -26,7 +26,8 @@ _MIG_SLICE = re.compile(r"\dg\.\d+gb")
 
 def take_snapshot(slurm: Slurm, site: SlurmSite) -> Snapshot:
     nodes = read_nodes(slurm, site)
-    config = dict(re.findall(r"^(\w+) += (.*?) *$", slurm.run("scontrol", "show", "config"), re.M))
+    shown = slurm.query("scontrol", "show", "config")
+    config = dict(re.findall(r"^(\w+) += (.*?) *$", shown, re.M))
     plugins = mpi_plugins(slurm)
     chosen = os.environ.get("SLURM_MPI_TYPE") or config.get("MpiDefault", "")
     if chosen in ("", "none", "(null)"):
@@ -60,8 +61,10 @@ def read_nodes(slurm: Slurm, site: SlurmSite) -> list[Node]:
         reserved = _reserved_nodes(slurm, site.reservation)
         found = {name: node for name, node in found.items() if name in reserved}
     try:
-        places = topology_labels(slurm.run("scontrol", "show", "topology"))
-    except SlurmError:  # It only sharpens the scan, and some releases refuse when there is none.
+        places = topology_labels(slurm.query("scontrol", "show", "topology"))
+    except ControllerAway:
+        raise
+    except SlurmError:  # Some releases refuse when there is none.
         places = {}
     without_gres = not any(node.gpus for node in found.values())
     chosen = bool(site.partition or site.reservation)
@@ -93,7 +96,7 @@ def as_node(node: SlurmNode, place: Mapping[str, str], may_have_gpus: bool = Fal
         gpu_vendor=vendor if gpus or may_have_gpus else None,
         sharing="mig-mixed" if any(map(_MIG_SLICE.search, node.gpus)) else None,
         identified_by="GRES type" if model else None,
-        ready=not node.state & DOWN,
+        ready=not node.state & {*DOWN, UNREGISTERED},
         cordoned="DRAIN" in node.state,
         simulated=SIMULATED_FEATURE in node.features,
         gpu_pods=("Slurm jobs",) if node.state & BUSY else (),

@@ -17,6 +17,10 @@ MOST_AT_ONCE = 512
 """Each step is an srun on this machine."""
 _STARTS_PER_LOOK, _LOOK_SECONDS, _REPORT_SECONDS = 4, 0.1, 15
 _STARTED = re.compile(r"^seatrial: started (\d+) (\S+) ([^\s.]+)", re.M)
+_ABORTED = re.compile(
+    r"srun\S*: (?:error: Node failure on|Job step aborted|Force Terminated|error: .*[Aa]borting, )"
+    r"|\*\*\* STEP \S+ ON \S+ CANCELLED"
+)
 _TAIL = 2**12
 
 
@@ -32,6 +36,8 @@ class Step:
     """By node, its place in the step and its host name."""
     stopped: Problem | None = None
     """Why we ended it."""
+    aborted: bool = False
+    """Slurm ended it. srun still exits 0 if a node failed, or if the program obeyed SIGTERM."""
     on_sockets: bool = False
     seconds: float | None = None
     """From when all nodes had started, so without the time to fetch an image."""
@@ -41,6 +47,16 @@ class Step:
     _ranks: Deadline | None = None
     """Since a rank first printed. Modules and programs can take minutes to load before that."""
     _quiet: Deadline = field(default_factory=lambda: Deadline(0))
+
+    @property
+    def exit_code(self) -> int:
+        """srun's own, once it has ended."""
+        assert self.process
+        return self.process.returncode
+
+    @property
+    def ended_badly(self) -> bool:
+        return bool(self.exit_code or self.stopped or self.aborted)
 
     def start(self, slurm: Slurm, job: str, seconds: float) -> None:
         self._deadline = Deadline(seconds)
@@ -89,6 +105,8 @@ class Step:
             self._running = Deadline(0)
         if not self._ranks and RANK_OUTPUT.search(text):
             self._ranks = Deadline(0)
+        if _ABORTED.search(text):
+            self.aborted = True
         if text:
             self._quiet = Deadline(0)
         if task.env.get("SEATRIAL_SOCKETS") == "stop" and "INFO Using network Socket" in text:
@@ -130,7 +148,7 @@ def run_steps(
 
     def all_ended() -> bool:
         nonlocal running, reported
-        well = [s.seconds for s in steps if s.seconds is not None and not exit_code(s)]
+        well = [s.seconds for s in steps if s.seconds is not None and not s.ended_badly]
         limit = monitor.hang_limit(well)
         running = [step for step in running if not step.look(task, limit)]
         for _ in range(min(len(waiting), _STARTS_PER_LOOK, MOST_AT_ONCE - len(running))):
@@ -151,8 +169,3 @@ def run_steps(
             process.terminate()
         for process in processes:
             stop_process(process)
-
-
-def exit_code(step: Step) -> int:
-    """srun's own."""
-    return step.process.returncode if step.process else 1
