@@ -47,6 +47,10 @@ def redactor():
         ("from [0:0:0:0:0:ffff:{}]", "10.2.3.4"),
         ("from ::ffff:{}", "a02:304"),
         ("<chassis_serial_number>{}</chassis_serial_number>", "18213AB2345"),
+        ("salloc --account={} --exclusive", "ml"),
+        ("salloc --partition={} --exclusive", "big"),
+        ("salloc --qos={} --exclusive", "urgent"),
+        ("salloc --reservation={} --exclusive", "launch+day"),
         ("NVRM: GPU Board Serial Number: {}", "1650123456789"),
     ],
 )
@@ -81,3 +85,16 @@ def test_an_instance_id_goes_whole_and_by_its_last_part():
     redactor = Redactor({}, snapshot := Snapshot((node,)), [], [])
     alias = redactor.snapshot(snapshot)["nodes"][0]["instance_id"]
     assert alias == redactor.text("i-0123456789abcdef0") == "id-0001"
+
+
+def test_a_host_list_names_the_aliases():
+    nodes = tuple(Node(f"moon-{n:02}-ib", "generic", "H100", 8) for n in (1, 2, 3, 7))
+    redactor = Redactor({}, Snapshot(nodes), [], [])
+    assert redactor.text("slow: moon-[01-02,07]-ib.") == "slow: node-[0001-0002,0004]."
+    assert redactor.text(text := "mlx5_[0-3] a[9-1] b[0-99999999999]") == text
+
+
+def test_a_shipped_image_keeps_its_name():
+    shipped, own = (f"us-docker.pkg.dev/{name}/nccl:1" for name in ("gce-ai-infra", "moonshot"))
+    redactor = Redactor({}, SNAPSHOT, [], [shipped, own])
+    assert redactor.text(shipped) == shipped and "moonshot" not in redactor.text(own)

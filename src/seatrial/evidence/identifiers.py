@@ -2,7 +2,7 @@
 
 import re
 
-# In these three, the one group that takes part in a match is the identifier.
+# In these four, the one group that takes part in a match is the identifier.
 ACCOUNT = re.compile(
     r"arn:aws[\w-]*:[\w-]*:[\w-]*:(\d{12})|\b(\d{12})\.dkr\.ecr"
     r"|\bgke_([a-z][a-z0-9-]{4,29})_|(?:\bprojects/|gce://)([a-z0-9][a-z0-9-]{4,29})"
@@ -20,7 +20,12 @@ USER = re.compile(
     r"|(?<![\w.])/(?:home|Users)/(?!kubernetes/)([\w.-]+)"
     r"|(?<![\w.+-])([\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,})\b"
 )
-OWN_REGISTRY = re.compile(r"(?:\.pkg\.dev|gcr\.io)/([a-z][a-z0-9-]{4,29})(?:/|$)")
+SLURM_OPTION = re.compile(r"--(?:account|partition|qos|reservation)=([\w.@+/,-]+)")
+HOST_LIST = re.compile(r"(?<![\w.-])[A-Za-z][\w.-]*(?:\[[\d,-]+\](?:[.-]?\w+)*+-?)+")
+OWN_REGISTRY = re.compile(
+    r"(?:\.pkg\.dev|gcr\.io)/(?!gce-ai-infra/|library/)([a-z][a-z0-9-]{4,29})(?:/|$)"
+)
+"""An image's project, unless it is a public one that the shipped images come from."""
 HOST = re.compile(r"(?:\bhttps?://|\bhost=')((?=[\w.-]*[A-Za-z])[\w-]+(?:\.[\w-]+)*)")
 PUBLIC_HOST = re.compile(
     r"localhost|(?:.+\.)?(?:nvidia\.com|kubernetes\.io|k8s\.io|schedmd\.com|w3\.org)"

@@ -8,8 +8,10 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from seatrial.errors import BadInput
 from seatrial.evidence import identifiers
 from seatrial.evidence.scrubbing import Scrubber
+from seatrial.fleet.hostlists import compress, expand
 from seatrial.fleet.snapshot import Snapshot
 
 _WORDS = re.compile(r"[A-Za-z0-9][A-Za-z0-9._/@:+-]*")
@@ -36,6 +38,7 @@ class Redactor(Scrubber):
         self._counts: Counter[str] = Counter()
         self._labels: dict[tuple[str, str], str] = {}
         self._names_in = lru_cache(2**16)(self._replace_names)
+        self._host_list = lru_cache(2**12)(self._replace_host_list)
         for node in nodes:
             self._alias("node", node.name)
         for node in nodes:
@@ -67,6 +70,9 @@ class Redactor(Scrubber):
             return self._aliases[text]
         self._learn(text)
         text = identifiers.USER.sub(partial(self._replace_group, "user"), text)
+        text = identifiers.SLURM_OPTION.sub(partial(self._replace_group, "slurm"), text)
+        if "[" in text:
+            text = identifiers.HOST_LIST.sub(lambda match: self._host_list(match[0]), text)
         text = identifiers.HOST.sub(self._replace_host, text)
         text = identifiers.LABELLED.sub(self._replace_label, text)
         text = _WORDS.sub(lambda match: self._names_in(match[0]), text)
@@ -143,6 +149,17 @@ class Redactor(Scrubber):
             return self._replace_group("host", match)
         self._learn_name("host", match[1])
         return match[0]
+
+    def _replace_host_list(self, text: str) -> str:
+        """Replaces a list such as `gpu-[1-4]`, if any of its names is a node's."""
+        try:
+            names = expand(text, "")
+        except BadInput:
+            return text
+        if self._nodes.isdisjoint(names):
+            return text
+        aliases = (self._aliases.get(name) or self._alias_in_place("host", name) for name in names)
+        return ",".join(compress(aliases))
 
     def _replace_label(self, match: re.Match[str]) -> str:
         key, sign, value = match.groups()
