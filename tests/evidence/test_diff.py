@@ -131,3 +131,12 @@ def test_nodes_that_changed_alike_share_a_row():
         ("state on gpu-3", "good", "untested", "not run"),
         ("scan speed (GB/s) on gpu-[0-1]", 100.0, 88.1, "-11.9%"),
     ]
+
+
+@pytest.mark.slow
+def test_the_partners_of_a_re_check_are_no_gap(in_memory):
+    before = in_memory(hardware(4)).bundle().resolve()
+    after = in_memory(hardware(4), "--node", "gpu-1", "--baseline", before).bundle()
+    judged = invoke("evidence", "diff", before, after, *LIMIT)
+    assert judged.exit_code == 0, judged.stdout
+    assert "scan speed (GB/s) on gpu-[0,2-3] was not part of B" in judged.stdout

@@ -173,5 +173,8 @@ def _newly_unsettled(old: Nodes, new: Nodes, named: bool) -> set[str]:
 
 
 def _was_tried(node: NodeVerdict) -> bool:
-    """Whether a check, not the user's choice, kept the node from being good."""
-    return node.state is not State.GOOD and any(r.check != SELECTION for r in node.reasons)
+    """Whether a check, not the user's choice, kept the node from being good.
+
+    A partner that a re-check borrowed has both kinds of reason, and counts as left out.
+    """
+    return node.state is not State.GOOD and all(r.check != SELECTION for r in node.reasons)
