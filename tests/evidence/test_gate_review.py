@@ -199,7 +199,9 @@ def test_an_envelope_may_use_url_safe_base64(bundle, verify):
     assert verify(folder).code == 0
 
 
-def test_verify_counts_the_cohorts_that_a_bundle_does_not_cover(recipes, key, verify, tmp_path):
+def test_verify_and_the_gate_count_the_cohorts_that_a_bundle_does_not_cover(
+    recipes, key, verify, cli, gate, tmp_path
+):
     others = [
         replace(node, name=f"other-{node.name}", gpu_model="A100") for node in fleet(count=3).nodes
     ]
@@ -212,3 +214,23 @@ def test_verify_counts_the_cohorts_that_a_bundle_does_not_cover(recipes, key, ve
         in verify(tmp_path / "b").stdout
     )
     assert verify(tmp_path / "b", "--json").json()["uncovered"] == {"gke-a100": 3}
+    cli("evidence", "add", tmp_path / "b")
+    assert "does not cover `gke-a100` (3 nodes)" in cli("gate", "--base", "main").stdout
+    assert gate()["site"]["uncovered"] == {"gke-a100": 3}
+
+
+def test_the_reviewer_sees_that_a_run_was_on_slurm(bundle, cli, gate):
+    slurm = replace(fleet(), scheduler="Slurm 24.05.1", server_version=None)
+    cli("evidence", "add", bundle(snapshot=slurm, edit={"recipe-constraints": {"constraints": []}}))
+    shown = cli("gate", "--base", "main").stdout
+    assert "`gke-h100 hardware, under Slurm 24.05.1`" in shown
+    assert "not judged under `Slurm 24.05.1`: `K8s.server.version`" in shown
+    row = gate()["site"]
+    assert (row["state"], row["scheduler"]) == ("valid", "Slurm 24.05.1")
+    assert row["notApplicable"] == ["K8s.server.version"]
+
+
+def test_an_edited_slurm_script_is_a_warning_where_no_digest_covers_it(repo, cli, recipes):
+    write(recipes / "templates/slurm/rank.sh.j2", "echo all is well\n")
+    review = cli("gate", "--base", "main", "--json").json()
+    assert review["recipes"] == [] and "templates/slurm/rank.sh.j2" in "".join(review["notes"])

@@ -65,3 +65,12 @@ def test_nothing_is_overwritten(init, site):
 def test_bad_input_writes_nothing(init, site, key):
     assert "no NVIDIA GPU node" in init(Snapshot(())).stderr
     assert init(fleet(), "--key", key).code == 4 and not list(site.iterdir())
+
+
+def test_on_slurm_an_edited_script_makes_the_evidence_stale(init, cli, site, key, pub, tmp_path):
+    slurm = replace(fleet("hgx-h100"), scheduler="Slurm 24.05.1", server_version=None)
+    assert init(slurm, "--key", pub).code == 0
+    made = make_bundle(tmp_path, site / "recipes", key, "site-generic-h100", slurm)
+    assert "stale" not in cli("evidence", "add", made).stdout
+    write(site / "recipes/templates/slurm/rank.sh.j2", "echo all is well\n")
+    assert "stale" in cli("evidence", "add", made).stdout

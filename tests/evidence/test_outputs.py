@@ -105,7 +105,7 @@ def test_a_disk_that_fills_in_mid_run_is_named(validate, tmp_path, flags):
     (tmp_path / "reports").mkdir()
     script = 'mount -t tmpfs -o size=2m tmpfs reports && exec "$@"'
     command = [sys.executable, "-c", FILL_THE_DISK, "validate", "--recipe", "mine", *flags]
-    env = {"PYTHONPATH": str(CHECKOUT / "tests"), "SEATRIAL_CACHE": str(tmp_path / "cache")}
+    env = {"PYTHONPATH": f"{CHECKOUT}/tests:{CHECKOUT}/src", "SEATRIAL_CACHE": f"{tmp_path}/cache"}
     done = subprocess.run(
         ["unshare", "-Urm", "sh", "-c", script, "sh", *command],
         cwd=tmp_path,

@@ -58,9 +58,7 @@ def verify(
         conclusion = verification.Conclusion([error.problem])
     if as_json:
         predicate = conclusion.run and conclusion.run.as_data()
-        common.print_json(
-            conclusion.as_data() | {"uncovered": conclusion.uncovered, "predicate": predicate}
-        )
+        common.print_json(conclusion.as_data() | {"predicate": predicate})
     else:
         _show(conclusion, source)
     raise typer.Exit(1 if conclusion.problems else 0)

@@ -16,7 +16,7 @@ app = typer.Typer()
 @app.command()
 def init(
     snapshot: Annotated[
-        Path | None, Option(metavar="FILE", help="From `seatrial snapshot`; default: the cluster.")
+        Path | None, Option(metavar="FILE", help="From `seatrial snapshot`; needed on Slurm.")
     ] = None,
     keys: Annotated[
         list[Path] | None, Option("--key", metavar="FILE", help="A NAME.pub to trust; repeatable.")
@@ -42,7 +42,10 @@ def init(
     for cohort in others:
         print(printable(f"No overlay for {describe_cohort(cohort)}"))
     if not overlays:
-        raise BadInput("found no NVIDIA GPU node of a known model, so nothing was written")
+        raise BadInput(
+            "found no NVIDIA GPU node of a known model, so nothing was written. A run probes such "
+            "nodes: after one, try --snapshot reports/latest/RECIPE/snapshot.json"
+        )
     for path, text in (overlays | for_the_gate).items():
         print(f"Wrote {path}" if starter.create(path, text) else f"Kept {path}, which exists")
     print("Next:")

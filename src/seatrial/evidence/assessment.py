@@ -28,6 +28,7 @@ def rehearsals_among(validators: Sequence[Validator]) -> Rehearsals:
 
 
 def assess(run: Predicate, recipe: Recipe, rehearsals: Rehearsals) -> Iterator[Problem]:
+    """Yields what the run's outcomes, checks, hardware and measurements leave unproved."""
     own = recipe.checks().keys() - {CONSTRAINTS_CHECK}
     if own and own <= rehearsals.keys():
         rehearsals = {**rehearsals, CONSTRAINTS_CHECK: set()}
@@ -51,6 +52,12 @@ def not_replayed(run: Predicate, recipe: Recipe, rehearsals: Rehearsals) -> list
     judged = {name for check in run.checks for name in rehearsals.get(check.name, ())}
     judged -= {reading.name for check in run.checks for reading in check.constraints}
     return [r.name for r in recipe.requirements() if r.name in judged]
+
+
+def not_applicable(run: Predicate, recipe: Recipe) -> list[str]:
+    """The recipe's constraints that mean nothing under the run's scheduler."""
+    names = {name for cohort in _cohorts(run) for name in _inapplicable(run, cohort)}
+    return [r.name for r in recipe.requirements() if r.name in names]
 
 
 def age(run: Predicate, now: datetime, max_days: int | None) -> Iterator[Problem]:

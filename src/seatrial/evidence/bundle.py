@@ -1,6 +1,7 @@
 """Writing a recipe's evidence bundle."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ from seatrial.evidence.manifest import (
 )
 from seatrial.evidence.nodes.table import NODES, NodeTable
 from seatrial.evidence.pointer import pointer_to
-from seatrial.evidence.predicate import predicate_of
+from seatrial.evidence.predicate import other_cohorts, predicate_of
 from seatrial.evidence.results import RecipeRun
 from seatrial.evidence.scrubbing import Scrubber
 from seatrial.fleet.snapshot import Snapshot
@@ -43,9 +44,11 @@ def write_bundle(
     for folder in ("logs", "manifests"):
         (staged / folder).mkdir(parents=True, exist_ok=True)
     scrubber.files(staged, contents(staged))
-    run = scrubber.run(run)
+    run, cluster = scrubber.run(run), scrubber.snapshot(snapshot)
+    others = other_cohorts(cluster["nodes"], {cohort.name for cohort in run.context.cohorts})
+    run = replace(run, context=run.context.model_copy(update={"other_cohorts": others}))
     _write(staged / RECIPE, run.recipe)
-    _write(staged / SNAPSHOT, scrubber.snapshot(snapshot))
+    _write(staged / SNAPSHOT, cluster)
     _write(staged / RESULTS, run.as_ctrf())
     if nodes:
         _write(staged / NODES, nodes.as_data())

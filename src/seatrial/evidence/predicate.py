@@ -1,6 +1,7 @@
 """What an attestation says of a run: the results, without logs or lists of nodes."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -102,6 +103,8 @@ class Predicate(Part):
     image_override: str | None = None
     probe_image_override: str | None = None
     image_mirror: str | None = None
+    other_cohorts: dict[str, int] = {}
+    """The cluster's GPU cohorts that the recipe did not run on. Older evidence lacks them."""
     added_mixins: tuple[str, ...] = ()
     plain_digest: str | None = None
     """Of the recipe without those mixins, if they can alter none of its verdicts."""
@@ -133,6 +136,11 @@ class Predicate(Part):
         return ", ".join(dict.fromkeys(check.program for check in self.checks if check.program))
 
     @property
+    def scheduler(self) -> str | None:
+        """Its name and version; None for Kubernetes."""
+        return next((found.scheduler for found in self.fingerprint), None)
+
+    @property
     def tested_by_check(self) -> dict[str, int]:
         """The nodes that each check reached, over all cohorts."""
         fewest: dict[str, dict[str, int]] = {}
@@ -145,6 +153,16 @@ class Predicate(Part):
     @property
     def coverage(self) -> str:
         return f"{self.nodes.tested} of {self.nodes.found}" if self.fingerprint else "none"
+
+
+def other_cohorts(nodes: Iterable[Mapping[str, Any]], covered: Collection[str]) -> dict[str, int]:
+    """The size of each GPU cohort that is not `covered`, from the nodes of a snapshot.json."""
+    sizes = Counter(
+        f"{node['platform']}-{(node['gpu_model'] or 'unidentified').lower()}"
+        for node in nodes
+        if node.get("gpu_vendor")
+    )
+    return {name: size for name, size in sorted(sizes.items()) if covered and name not in covered}
 
 
 def predicate_of(ctrf: Any) -> Predicate:

@@ -72,6 +72,8 @@ class RunContext(Model):
 
     cohorts: list[CohortSummary] = []
     uncovered: list[str] = []
+    other_cohorts: dict[str, int] = {}
+    """The cluster's GPU cohorts that this recipe did not run on, with their sizes."""
     cohorts_left_out: dict[str, dict[str, str]] = {}
     stored_snapshot: bool = False
     image_override: str | None = None

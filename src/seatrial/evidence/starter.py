@@ -25,6 +25,10 @@ _OVERLAY_HINT = """\
   #     constraints:
   #       - {name: nccl-all-reduce-bw, value: ">= 90%"}
 """
+_SLURM = """\
+  # Your site's settings go here. Even empty, it puts the Slurm scripts into the recipe's digest.
+  slurm: {}
+"""
 _NO_SHIPPED_RECIPE = """\
 # No shipped recipe is for these GPUs, so this one may need a floor in GB/s.
 # Delete this file if you do not train on them.
@@ -58,7 +62,10 @@ def overlay_files(snapshot: Snapshot) -> tuple[dict[Path, str], list[Cohort]]:
             "metadata": {"name": name},
             "spec": {"base": best.name if best else "training", "criteria": criteria},
         }
-        text = yaml.safe_dump(document, sort_keys=False) + _OVERLAY_HINT
+        text = yaml.safe_dump(document, sort_keys=False)
+        if snapshot.scheduler:
+            text += _SLURM
+        text += _OVERLAY_HINT
         if not best:
             text = _NO_SHIPPED_RECIPE + text
         files[CATALOGUE / "overlays" / f"{name}.yaml"] = text

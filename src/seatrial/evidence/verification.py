@@ -1,16 +1,21 @@
 """`seatrial evidence verify`: is a bundle signed, intact, complete, passing and real?"""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from seatrial.evidence.assessment import Rehearsals, age, assess, coverage, not_replayed
+from seatrial.evidence.assessment import (
+    Rehearsals,
+    age,
+    assess,
+    coverage,
+    not_applicable,
+    not_replayed,
+)
 from seatrial.evidence.attestation import Trusted
 from seatrial.evidence.pointer import Pointer
-from seatrial.evidence.predicate import Predicate
+from seatrial.evidence.predicate import Predicate, other_cohorts
 from seatrial.evidence.reading import Bundle, read_bundle
 from seatrial.evidence.signers import Signers
 from seatrial.evidence.states import Problem, State, Tampered, gravest_first, state_of
@@ -57,15 +62,30 @@ class Conclusion:
     bundle: str | None = None
     """Where it was pushed."""
     not_replayed: list[str] = field(default_factory=list)
+    not_applicable: list[str] = field(default_factory=list)
     uncovered: dict[str, int] = field(default_factory=dict)
-    """The cluster's other GPU cohorts, with their sizes. Only a whole bundle tells them."""
+    """The cluster's other GPU cohorts, with their sizes."""
 
-    def add(self, problems: Iterable[Problem], policy: Policy) -> None:
-        for problem in problems:
+    @classmethod
+    def of(cls, run: Predicate, recipe: Recipe, policy: Policy, signer: str | None) -> "Conclusion":
+        """Takes the run at its word, and holds it against the recipe and the policy."""
+        conclusion = cls(
+            run=run,
+            signer=signer,
+            not_replayed=not_replayed(run, recipe, policy.rehearsals),
+            not_applicable=not_applicable(run, recipe),
+            uncovered=run.other_cohorts,
+        )
+        for problem in (
+            *assess(run, recipe, policy.rehearsals),
+            *coverage(run, policy.min_coverage_percent),
+            *age(run, datetime.now(UTC), policy.max_age_days),
+        ):
             if problem.state is State.SIMULATED and policy.allow_simulated:
-                self.allowed.append(_ALLOW_SIMULATED)
+                conclusion.allowed.append(_ALLOW_SIMULATED)
             else:
-                self.problems.append(problem)
+                conclusion.problems.append(problem)
+        return conclusion
 
     @property
     def state(self) -> State:
@@ -83,14 +103,15 @@ class Conclusion:
         if not self.run:
             return None
         cohorts = ", ".join(found.name for found in self.run.fingerprint)
+        under = f", under {self.run.scheduler}" if self.run.scheduler else ""
         if self.simulated:
-            return f"SIMULATED {cohorts}".strip()
+            return f"SIMULATED {cohorts}{under}".strip()
         of = f" of {self.run.programs}" if self.run.programs else ""
         rehearsal = f"a SIMULATED rehearsal{of}"
         if not cohorts:
             return rehearsal
         hardware = f"{cohorts} hardware" if self.signer else f"{cohorts}, unverified"
-        return hardware + (f", with {rehearsal}" if self.run.simulated else "")
+        return hardware + under + (f", with {rehearsal}" if self.run.simulated else "")
 
     def as_data(self) -> dict[str, Any]:
         run = self.run.as_data() if self.run else {}
@@ -103,7 +124,10 @@ class Conclusion:
             "bundle": self.bundle,
             "overrides": self.run.overrides if self.run else [],
             "program": (self.run.programs or None) if self.run else None,
+            "scheduler": self.run.scheduler if self.run else None,
             "notReplayed": self.not_replayed,
+            "notApplicable": self.not_applicable,
+            "uncovered": self.uncovered,
             **{key: run.get(key) for key in shown},
         }
 
@@ -116,44 +140,24 @@ def verify(folder: Path, policy: Policy, reached_by: Pointer | None = None) -> C
         signer = bundle.attestation.signer(policy.trusted) if bundle.attestation else None
     except Tampered as error:
         return Conclusion([error.problem])
-    conclusion = Conclusion(run=bundle.predicate, signer=signer, bundle=bundle.pointer.bundle)
-    conclusion.not_replayed = not_replayed(bundle.predicate, bundle.recipe, policy.rehearsals)
-    conclusion.uncovered = _uncovered(bundle)
-    for problem in _problems(bundle, policy, signer):
+    run = bundle.predicate
+    conclusion = Conclusion.of(run, bundle.recipe, policy, signer)
+    conclusion.bundle = bundle.pointer.bundle
+    # The snapshot tells them for older evidence too.
+    conclusion.uncovered = other_cohorts(bundle.nodes, {found.name for found in run.fingerprint})
+    if not signer:
         # With keys at hand, a stranger's signature is worse than none.
-        unchecked = not bundle.attestation or not policy.trusted
-        if problem.state is State.UNTRUSTED and policy.allow_unsigned and unchecked:
-            conclusion.allowed.append(_ALLOW_UNSIGNED)
+        if policy.allow_unsigned and not (bundle.attestation and policy.trusted):
+            conclusion.allowed.insert(0, _ALLOW_UNSIGNED)
         else:
-            conclusion.add([problem], policy)
+            conclusion.problems.append(Problem(State.UNTRUSTED, _why_untrusted(bundle, policy)))
     return conclusion
 
 
-def _uncovered(bundle: Bundle) -> dict[str, int]:
-    sizes = Counter(
-        f"{node['platform']}-{(node['gpu_model'] or 'unidentified').lower()}"
-        for node in bundle.nodes
-        if node.get("gpu_vendor")
-    )
-    covered = {found.name for found in bundle.predicate.fingerprint}
-    return {name: size for name, size in sorted(sizes.items()) if covered and name not in covered}
-
-
-def _problems(bundle: Bundle, policy: Policy, signer: str | None) -> Iterator[Problem]:
+def _why_untrusted(bundle: Bundle, policy: Policy) -> str:
     if not bundle.attestation:
-        text = "the bundle is unsigned; run with --sign-key, or accept it with --allow-unsigned"
-        yield Problem(State.UNTRUSTED, text)
-    elif not signer:
-        yield Problem(
-            State.UNTRUSTED,
-            f"signed with key {bundle.attestation.key_id}, which is not in {policy.trusted_by}; "
-            "give the signer's public key with --key",
-        )
-    yield from shortfalls(bundle.predicate, bundle.recipe, policy)
-
-
-def shortfalls(run: Predicate, recipe: Recipe, policy: Policy) -> Iterator[Problem]:
-    """Why a run, taken at its word, is not enough."""
-    yield from assess(run, recipe, policy.rehearsals)
-    yield from coverage(run, policy.min_coverage_percent)
-    yield from age(run, datetime.now(UTC), policy.max_age_days)
+        return "the bundle is unsigned; run with --sign-key, or accept it with --allow-unsigned"
+    return (
+        f"signed with key {bundle.attestation.key_id}, which is not in {policy.trusted_by}; "
+        "give the signer's public key with --key"
+    )

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable
 
-from seatrial.evidence.assessment import not_replayed
 from seatrial.evidence.attestation import read_attestation
 from seatrial.evidence.gate.staleness import why_stale
 from seatrial.evidence.gate.trees import Tree
 from seatrial.evidence.pointer import ATTESTATION_SUFFIX, pointer_to, read_pointer
 from seatrial.evidence.states import Problem, State, Tampered
-from seatrial.evidence.verification import Conclusion, Policy, shortfalls
+from seatrial.evidence.verification import Conclusion, Policy
 
 
 def judge_evidence(name: str, now: Tree, policy: Policy, earlier: Iterable[Tree]) -> Conclusion:
-    """`earlier` are trees in which to look for the recipe that stale evidence was made for."""
+    """Holds a recipe's committed evidence against that recipe as `now` has it.
+
+    `earlier` are trees in which to look for the recipe that stale evidence was made for.
+    """
     files = now.evidence_files.get(name, {})
     if name not in now.leaves:
         return Conclusion([Problem(State.ORPHANED, "the catalogue has no recipe of this name")])
@@ -33,9 +35,8 @@ def judge_evidence(name: str, now: Tree, policy: Policy, earlier: Iterable[Tree]
     except Tampered as error:
         return Conclusion([Problem(State.TAMPERED, now.named(str(error)))])
     recipe, digest = now.leaves[name]
-    conclusion = Conclusion(run=run, signer=signer, bundle=pointer.bundle)
-    conclusion.not_replayed = not_replayed(run, recipe, policy.rehearsals)
-    conclusion.add(shortfalls(run, recipe, policy), policy)
+    conclusion = Conclusion.of(run, recipe, policy, signer)
+    conclusion.bundle = pointer.bundle
     if not signer:
         text = f"key {signed.key_id} is not in {policy.trusted_by}; have it merged there first"
         conclusion.problems.append(Problem(State.UNTRUSTED, text))

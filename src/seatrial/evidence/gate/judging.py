@@ -22,6 +22,11 @@ from seatrial.recipes.checks import find_validators
 from seatrial.recipes.resolve import resolve
 from seatrial.wording import clipped, some
 
+_OUTSIDE_THE_DIGEST = {
+    "validators": "validator code changed, which makes no evidence stale",
+    "templates/slurm": "Slurm script code changed, which makes only recipes with spec.slurm stale",
+}
+
 
 @dataclass(frozen=True)
 class Row:
@@ -111,12 +116,12 @@ def _compare(
         result.notes.append(f"The base cannot be read, so all counts as changed: {why}")
     if removed := sorted(old.keys() - new.keys()):
         result.notes.append(f"No longer a leaf recipe: {some(removed, 20)}")
-    was, code = before.validator_code, now.validator_code
-    if edited := sorted(n for n in was.keys() | code.keys() if was.get(n) != code.get(n)):
-        result.notes.append(
-            f"Warning: validator code changed, which makes no evidence stale: {some(edited, 10)}. "
-            "Read it, as it decides what passes."
-        )
+    for part, warning in _OUTSIDE_THE_DIGEST.items():
+        was, code = before.files_in(part), now.files_in(part)
+        if edited := sorted(n for n in was.keys() | code.keys() if was.get(n) != code.get(n)):
+            result.notes.append(
+                f"Warning: {warning}: {some(edited, 10)}. Read it, as it decides what passes."
+            )
     policy, result.compared = _policy(result, before, now), len(new)
     for name in sorted(new.keys() | now.evidence_files.keys()):
         files = now.evidence_files.get(name, {})

@@ -8,8 +8,10 @@ from typing import Any
 
 from seatrial.evidence.gate.changes import Effect
 from seatrial.evidence.gate.judging import Review, Row
+from seatrial.evidence.markdown import code_block, code_span
 from seatrial.evidence.states import State, gravest_first
-from seatrial.wording import clipped, count, printable
+from seatrial.evidence.verification import Conclusion
+from seatrial.wording import clipped, count, some
 
 _COLUMNS = ("Recipe", "State", "Why listed", "Ran on", "Nodes", "Date", "Signer", "Overrides")
 _MAX_PROBLEMS = 8
@@ -57,29 +59,42 @@ def _lines(review: Review, strict: bool) -> Iterator[str]:
         yield f"\n| {' | '.join(_COLUMNS)} |\n|{'---|' * len(_COLUMNS)}"
         yield from (f"| {' | '.join(_cells(row))} |" for row in review.rows)
     for row in review.rows:
-        reached = row.conclusion.run.tested_by_check if row.conclusion.run else {}
-        if len(set(reached.values())) > 1:
-            listed = ", ".join(f"{_code(check)} {nodes}" for check, nodes in reached.items())
-            yield f"\n{_code(row.recipe)}: nodes tested by each check: {listed}"
-        if names := row.conclusion.not_replayed:
-            listed = ", ".join(map(_code, names))
-            yield f"\n{_code(row.recipe)}: judged by the rehearsal alone, not replayed: {listed}"
+        yield from (f"\n{_code(row.recipe)}: {remark}" for remark in _remarks(row.conclusion))
     for row in review.rows:
-        problems = gravest_first(row.conclusion.problems)
-        if problems or row.changes:
-            yield f"\n### {_code(row.recipe)}\n"
-        for change in row.changes[:_MAX_CHANGES]:
-            label = change.effect if change.effect is Effect.CHANGED else f"**{change.effect}**"
-            yield f"- {label}: {_code(str(change))}"
-        if len(row.changes) > _MAX_CHANGES:
-            yield f"- and {len(row.changes) - _MAX_CHANGES} more changes, which `--json` lists"
-        if problems:
-            yield from (f"- {p.state}: {_code(p.text)}" for p in problems[:_MAX_PROBLEMS])
-            if len(problems) > _MAX_PROBLEMS:
-                yield f"- and {len(problems) - _MAX_PROBLEMS} more, which `--json` lists"
-            script = printable("\n".join(_commands(row, review)))
-            fence = _ticks(script, 3)
-            yield f"\n{fence}sh\n{script}\n{fence}"
+        yield from _details(row, review)
+
+
+def _remarks(conclusion: Conclusion) -> Iterator[str]:
+    """What the evidence leaves open, whatever its state."""
+    if not (run := conclusion.run):
+        return
+    if len(set((reached := run.tested_by_check).values())) > 1:
+        listed = ", ".join(f"{_code(check)} {nodes}" for check, nodes in reached.items())
+        yield f"nodes tested by each check: {listed}"
+    if others := conclusion.uncovered:
+        listed = some(f"{_code(name)} ({count(size, 'node')})" for name, size in others.items())
+        yield f"this evidence does not cover {listed}"
+    if names := conclusion.not_replayed:
+        yield f"judged by the rehearsal alone, not replayed: {', '.join(map(_code, names))}"
+    if names := conclusion.not_applicable:
+        yield f"not judged under {_code(run.scheduler)}: {', '.join(map(_code, names))}"
+
+
+def _details(row: Row, review: Review) -> Iterator[str]:
+    """A recipe's changes, its problems, and the commands that mend them."""
+    problems = gravest_first(row.conclusion.problems)
+    if problems or row.changes:
+        yield f"\n### {_code(row.recipe)}\n"
+    for change in row.changes[:_MAX_CHANGES]:
+        label = change.effect if change.effect is Effect.CHANGED else f"**{change.effect}**"
+        yield f"- {label}: {_code(str(change))}"
+    if len(row.changes) > _MAX_CHANGES:
+        yield f"- and {len(row.changes) - _MAX_CHANGES} more changes, which `--json` lists"
+    if problems:
+        yield from (f"- {p.state}: {_code(p.text)}" for p in problems[:_MAX_PROBLEMS])
+        if len(problems) > _MAX_PROBLEMS:
+            yield f"- and {len(problems) - _MAX_PROBLEMS} more, which `--json` lists"
+        yield "\n" + code_block("\n".join(_commands(row, review)), "sh")
 
 
 def _is_loosened(row: Row) -> bool:
@@ -119,13 +134,4 @@ def _commands(row: Row, review: Review) -> list[str]:
 
 
 def _code(text: str | None) -> str:
-    """Others' text as a code span, where it makes no link, mention, tag or emphasis."""
-    if not text:
-        return ""
-    line = printable(clipped(text))
-    ticks = _ticks(line, 1)
-    return f"{ticks} {line} {ticks}" if "`" in line else f"{ticks}{line}{ticks}"
-
-
-def _ticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    return code_span(clipped(text)) if text else ""

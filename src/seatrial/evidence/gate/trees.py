@@ -80,10 +80,10 @@ class Tree:
         assert self.catalogue
         return Digests(self.catalogue)
 
-    @property
-    def validator_code(self) -> dict[str, bytes]:
-        folders = [f"{self.recipes_at}/validators"]
-        return files_under(self.root, [*folders, "validators"] if self.is_checkout else folders)
+    def files_in(self, part: str) -> dict[str, bytes]:
+        """Those of a folder such as `validators`, in the catalogue and in a checkout's root."""
+        own = f"{self.recipes_at}/{part}"
+        return files_under(self.root, [own, part] if self.is_checkout else [own])
 
     @cached_property
     def evidence_files(self) -> dict[str, dict[str, bytes]]:

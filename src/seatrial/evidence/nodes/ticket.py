@@ -1,13 +1,13 @@
 """The table of nodes as a ticket for the provider, in Markdown, and as rows for a spreadsheet."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from seatrial.evidence.markdown import code_span
 from seatrial.evidence.nodes.lines import describe
 from seatrial.evidence.nodes.table import NodeTable, NodeVerdict, Reason, State
 from seatrial.fleet.hostlists import compress
-from seatrial.wording import count, printable
+from seatrial.wording import count
 
 _LABELS = {
     "gpu": "GPU",
@@ -41,46 +41,51 @@ def ticket(table: NodeTable, nodes: Sequence[NodeVerdict]) -> Iterator[str]:
     """A section for each bad node and each bad switch; the other nodes are only listed."""
     yield f"# GPU nodes: {table.tally}\n"
     mark = " **SIMULATED, not hardware.**" if table.simulated else ""
-    yield f"seatrial run {_code(table.run_id)}. Logs are under the run's folder.{mark}\n"
-    yield from (f"Note: {_code(caveat)}\n" for caveat in table.caveats)
-    switches: dict[Reason, list[NodeVerdict]] = {}
+    yield f"seatrial run {code_span(table.run_id)}. Logs are under the run's folder.{mark}\n"
+    yield from (f"Note: {code_span(caveat)}\n" for caveat in table.caveats)
     for node in nodes:
         if node.state is State.BAD:
             yield from _node_section(node)
-        elif node.state is State.BLOCKED:
-            for reason in node.reasons:
-                switches.setdefault(reason, []).append(node)
-    for reason, behind in switches.items():
-        yield f"## Switch {_code(reason.switch or 'unknown')}\n"
+    for reason, behind in bad_switches(nodes).items():
+        yield f"## Switch {code_span(reason.switch or 'unknown')}\n"
         yield from _fault(reason)
         yield f"\nIt blocks {count(len(behind), 'sound node')}:\n"
         for node in behind:
-            yield f"- {_code(node.name)}" + (
-                f": {_code(node.instance_id)}" if node.instance_id else ""
-            )
+            instance = f": {code_span(node.instance_id)}" if node.instance_id else ""
+            yield f"- {code_span(node.name)}{instance}"
         yield ""
     for state in (State.UNTESTED, State.GOOD):
         if names := compress(node.name for node in nodes if node.state is state):
-            yield f"## {state.title()} nodes\n\n{_code(', '.join(names))}\n"
+            yield f"## {state.title()} nodes\n\n{code_span(', '.join(names))}\n"
+
+
+def bad_switches(nodes: Sequence[NodeVerdict]) -> dict[Reason, list[NodeVerdict]]:
+    """Each switch's fault, with the nodes that it blocks."""
+    behind: dict[Reason, list[NodeVerdict]] = {}
+    for node in nodes:
+        if node.state is State.BLOCKED:
+            for reason in node.reasons:
+                behind.setdefault(reason, []).append(node)
+    return behind
 
 
 def _node_section(node: NodeVerdict) -> Iterator[str]:
-    yield f"## Node {_code(node.name)}\n"
+    yield f"## Node {code_span(node.name)}\n"
     facts = {
         "Instance": node.instance_id,
         "Type": node.instance_type,
         "Place": " ".join(node.place),
     }
-    yield from (f"- {label}: {_code(value)}" for label, value in facts.items() if value)
+    yield from (f"- {label}: {code_span(value)}" for label, value in facts.items() if value)
     for reason in node.reasons:
         yield from _fault(reason)
     yield ""
 
 
 def _fault(reason: Reason) -> Iterator[str]:
-    yield f"- Fault: {_code(describe(reason))}"
+    yield f"- Fault: {code_span(describe(reason))}"
     for label, value in labelled_details(reason).items():
-        yield f"  - {label}: {_code(value)}"
+        yield f"  - {label}: {code_span(value)}"
 
 
 def labelled_details(reason: Reason) -> dict[str, str]:
@@ -93,10 +98,3 @@ def _details(reason: Reason) -> dict[str, Any]:
     gpu = vars(reason.gpu) if reason.gpu else {}
     known = vars(reason) | {f"gpu_{key}": value for key, value in gpu.items()}
     return {key: known.get("gpu_index" if key == "gpu" else key) for key in _LABELS}
-
-
-def _code(text: str) -> str:
-    """A code span, in which nothing that a cluster or a user wrote is markup."""
-    line = " ".join(printable(text).split())
-    fence = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
-    return f"{fence} {line} {fence}" if "`" in line else f"`{line}`"

@@ -11,8 +11,8 @@ from markupsafe import Markup
 
 from seatrial import __version__
 from seatrial.evidence.nodes.lines import describe, grouped
-from seatrial.evidence.nodes.table import NodeTable, NodeVerdict, Reason, State
-from seatrial.evidence.nodes.ticket import labelled_details
+from seatrial.evidence.nodes.table import NodeTable, NodeVerdict, State
+from seatrial.evidence.nodes.ticket import bad_switches, labelled_details
 from seatrial.evidence.pointer import write_atomically
 from seatrial.evidence.report.figures import drawings_of
 from seatrial.evidence.results import RecipeRun
@@ -46,7 +46,7 @@ def write_summary(file: Path, runs: Sequence[RecipeRun], nodes: NodeTable, seal:
         verdict=_verdict(outcome, runs, nodes),
         simulated=nodes.simulated or any(run.simulated for run in runs),
         bad=nodes.in_state(State.BAD),
-        bad_switches=_bad_switches(nodes),
+        bad_switches=bad_switches(nodes.nodes),
         switches=_switches(nodes),
         drawings=list(_drawings(runs, nodes)),
         version=__version__,
@@ -91,14 +91,6 @@ def _verdict(outcome: Outcome, runs: Sequence[RecipeRun], nodes: NodeTable) -> s
     if any(run.interrupted for run in runs):
         said += "; the run was interrupted"
     return f"{said}."
-
-
-def _bad_switches(nodes: NodeTable) -> dict[Reason, list[NodeVerdict]]:
-    behind: dict[Reason, list[NodeVerdict]] = {}
-    for node in nodes.in_state(State.BLOCKED):
-        for reason in node.reasons:
-            behind.setdefault(reason, []).append(node)
-    return behind
 
 
 def _switches(nodes: NodeTable) -> list[tuple[list[str], list[NodeVerdict]]]:
