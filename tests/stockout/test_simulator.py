@@ -143,6 +143,12 @@ def test_each_form_of_a_stockout_has_googles_words():
     assert "enough resources" in Api(capacity=0).bulk(1)["error"]["errors"][-1]["message"]
 
 
+def test_each_form_of_a_rate_limit_has_googles_words():
+    assert Api(throttled=1, immediate=True).bulk(1)["error"]["message"] == "Rate Limit Exceeded"
+    later = Api(throttled=1).bulk(1)["error"]["errors"][-1]["message"]
+    assert later.startswith("Operation rate exceeded for resource")
+
+
 def start(api, index):
     body = {"sourceInstanceTemplate": "t", "perInstanceProperties": {f"gpu-{index}": {}}}
     return api("POST", f"{ZONE}/instances/bulkInsert", body)

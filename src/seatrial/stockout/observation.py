@@ -74,6 +74,8 @@ class Observation:
     """The program had not exited when the shortage ended."""
     running_at_end: bool = False
     """It was at work when the rehearsal ended."""
+    load: float = 0.0
+    """The machine's highest load average during the shortage, for each core."""
     output: str = ""
     """What the ResumeProgram printed: shown to the user, never judged."""
     suspend_output: str = ""

@@ -1,5 +1,6 @@
 """The two acts: a shortage, until the program has dealt with it; then capacity returns."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -116,7 +117,10 @@ class Rehearsal:
             seen.requests(scenario) or any(len(seen.nodes[node]) > 1 for node in scenario.resumed)
             for scenario in seen.scenarios
         )
-        return started and not self._stage.program_running() and self._at_rest()
+        # srun and salloc take a few seconds to notice that their job has ended.
+        ended = {job.partition for job in self._jobs if job.ended}
+        closing = any(not read().ended for name, read in self._terminals.items() if name in ended)
+        return started and not closing and not self._stage.program_running() and self._at_rest()
 
     def _recovered(self, deadline: Deadline) -> bool:
         self._release()
@@ -181,6 +185,8 @@ class Rehearsal:
         if any(changes) or len(calls) != len(seen.calls):
             self._stir()
         seen.calls = calls
+        if now < seen.shortage_ended:
+            seen.load = max(seen.load, os.getloadavg()[0] / (os.cpu_count() or 1))
         for scenario in seen.scenarios:
             nodes = sorted(unbooted.intersection(scenario.nodes))
             if nodes and now > self._last_requeue(scenario) + _BOOT_AFTER_REQUEUE:

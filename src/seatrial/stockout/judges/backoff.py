@@ -56,15 +56,16 @@ def _waits(seen: Observation, scenario: Scenario) -> list[Wait]:
     return [wait_of(history) for history in seen.own_histories(scenario, seen.shortage_ended)]
 
 
-def _unmeasured(seen: Observation, scenario: Scenario, waits: Sequence[Wait]) -> list[Finding]:
+def _unmeasured(
+    seen: Observation, scenario: Scenario, waits: Sequence[Wait], advice: str
+) -> list[Finding]:
     jobs: dict[tuple[str, bool], list[str]] = {}
     for wait in waits:
         if wait.missing:
             cut_off = seen.still_running and not wait.ended
             jobs.setdefault((wait.missing, cut_off), []).append(wait.job)
-    advice = "Set its nodes DOWN and, once it is PENDING, its StartTime"
     found = [
-        undone(scenario, f"job {some(names, 4)} {why}. {advice}", cut_off=cut_off)
+        undone(scenario, f"job {some(names, 4)} {why}", advice, cut_off=cut_off)
         for (why, cut_off), names in jobs.items()
     ]
     return found if waits else [about(scenario, "its jobs are gone from the queue")]
@@ -72,9 +73,10 @@ def _unmeasured(seen: Observation, scenario: Scenario, waits: Sequence[Wait]) ->
 
 def _backoff(seen: Observation, scenarios: Sequence[Scenario], limits: Limits) -> Verdict:
     window, findings, table, seconds = limits.backoff, [], [], []
+    advice = "Set its nodes DOWN and, once it is PENDING, set its StartTime"
     for scenario in scenarios:
         waits = _waits(seen, scenario)
-        findings += _unmeasured(seen, scenario, waits)
+        findings += _unmeasured(seen, scenario, waits, advice)
         waits = [wait for wait in waits if not wait.missing]
         seconds += [wait.since_requeue for wait in waits]
         table += [
@@ -118,9 +120,10 @@ def _crowding(scenario: Scenario, waits: Sequence[Wait], window: Limit) -> list[
 
 def _move_as_one(seen: Observation, scenarios: Sequence[Scenario], _: Limits) -> Verdict:
     findings, table, apart = [], [], {}
+    advice = "Draw one StartTime for the whole job, and set it on the id of the array or leader"
     for scenario in scenarios:
         waits = _waits(seen, scenario)
-        findings += _unmeasured(seen, scenario, waits)
+        findings += _unmeasured(seen, scenario, waits, advice)
         times = {wait.job: wait.eligible for wait in waits if not wait.missing}
         table += [{"job": job, "eligible": time} for job, time in times.items()]
         if times:
@@ -130,7 +133,7 @@ def _move_as_one(seen: Observation, scenarios: Sequence[Scenario], _: Limits) ->
             # A relative StartTime, set task by task, can straddle a second.
             if gap > 1:
                 text = f"{some(times)} come back up to {gap} s apart"
-                findings.append(about(scenario, f"{text}. Draw one time for the whole job"))
+                findings.append(about(scenario, f"{text}. {advice}"))
     gaps = ", ".join(
         f"{s.name} {apart[s.name]} s" if s.name in apart else f"{s.name} not measured"
         for s in scenarios

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from seatrial.stockout.judges.property import Property, about, undone, valid_requests
-from seatrial.stockout.limits import Limits
+from seatrial.stockout.judges.property import Property, about, not_judged, undone, valid_requests
+from seatrial.stockout.limits import Limit, Limits
 from seatrial.stockout.observation import Call, Observation
 from seatrial.stockout.scenarios import Scenario, Trouble
-from seatrial.verdicts import Verdict
+from seatrial.verdicts import Finding, Verdict
 from seatrial.wording import clipped, count, some
 
 _WORDS = {
@@ -15,6 +15,9 @@ _WORDS = {
     Trouble.QUOTA: r"quota",
     Trouble.PERMANENT: r"not.?found",
 }
+# Above this load for each core, a program takes several times as long as it would on its own.
+_OVERLOADED = 2
+_NOTIFY = "Run scontrol notify with Google's code or message before setting nodes DOWN"
 
 
 def names_cause(text: str, scenario: Scenario, requests: Sequence[Call]) -> bool:
@@ -44,25 +47,39 @@ def _cause_visible(seen: Observation, scenarios: Sequence[Scenario], _: Limits) 
                 continue
             name = str(job.family) if job.heterogeneous else job.name
             texts[name] = f"{texts.get(name, '')} {job.comment}".strip()
-        place, advice = "AdminComment", "Write it there before setting nodes DOWN"
+        place, advice = "AdminComment", "Write Google's code or message there"
         if scenario.interactive:
             texts = dict.fromkeys(texts, seen.terminals[scenario.name].output)
-            place, advice = "terminal", "Run scontrol notify before setting nodes DOWN"
+            place, advice = "terminal", _NOTIFY
         rows = [
             {"job": name, "shown": clipped(text), "named": names_cause(text, scenario, requests)}
             for name, text in texts.items()
         ]
         table += rows
         if silent := [str(row["job"]) for row in rows if not row["named"]]:
-            shown = f'"{clipped(texts[silent[0]], 160)}"' if texts[silent[0]] else "nothing"
+            last_line = texts[silent[0]].strip().rpartition("\n")[2]
+            shown = f'"{clipped(last_line, 160)}"' if last_line else "nothing"
             text = f"the {place} of job {some(silent, 4)} shows {shown}, not the {scenario.trouble}"
             # A comment can still be written, but a terminal that has closed is final.
             closed = scenario.interactive and seen.terminals[scenario.name].ended
             cut_off = seen.still_running and not closed
-            findings.append(undone(scenario, f"{text} error. {advice}", cut_off=cut_off))
+            findings.append(undone(scenario, f"{text} error", advice, cut_off=cut_off))
     told = sum(bool(row["named"]) for row in table)
     summary = f"{told} of {count(len(table), 'job')} show it, needs all"
     return Verdict(summary, findings, {"measured": told, "required": len(table)}, table)
+
+
+def _too_slow(seen: Observation, scenario: Scenario, seconds: float, limit: Limit) -> Finding:
+    """The finding for an srun or salloc that ended late, or not at all."""
+    ended = seen.terminals[scenario.name].ended
+    did = "ended" if ended else "was still waiting"
+    text = f"it {did} {seconds:.0f} s after its VM was refused"
+    if seen.load > _OVERLOADED and (ended or seen.still_running):
+        why = f"this machine had a load of {seen.load:.3g} for each core. Use a quieter one"
+        return not_judged(scenario, f"{text}, but {why}")
+    cut_off = seen.still_running and seconds <= limit.high
+    advice = f"It needs {limit}: set its node DOWN at once, which ends it"
+    return undone(scenario, text, advice, cut_off=cut_off)
 
 
 def _fails_fast(seen: Observation, scenarios: Sequence[Scenario], limits: Limits) -> Verdict:
@@ -71,23 +88,13 @@ def _fails_fast(seen: Observation, scenarios: Sequence[Scenario], limits: Limits
         terminal, requests = seen.terminals[scenario.name], valid_requests(seen, scenario)
         seconds = (terminal.ended or seen.shortage_ended) - requests[0].time
         took[scenario.name] = round(seconds, 1) if terminal.ended else None
-        if not terminal.ended:
-            text = (
-                f"it was still waiting {seconds:.0f} s after its VM was refused. "
-                "Setting its node DOWN ends it"
-            )
-            cut_off = seen.still_running and seconds <= limits.interactive.high
-            findings.append(undone(scenario, text, cut_off=cut_off))
-            continue
-        if not terminal.exit_code:
-            text = "it exited with 0, though it never had a node"
-        elif seconds > limits.interactive.high:
-            text = f"it ended {seconds:.0f} s after its VM was refused, needs {limits.interactive}"
-        elif not names_cause(terminal.output, scenario, requests):
-            text = "it ended without the cause on the terminal. Run scontrol notify first"
-        else:
-            continue
-        findings.append(about(scenario, text))
+        if terminal.ended and not terminal.exit_code:
+            findings.append(about(scenario, "it exited with 0, though it never had a node"))
+        elif terminal.ended and not names_cause(terminal.output, scenario, requests):
+            text = f"it ended without the cause on the terminal. {_NOTIFY}"
+            findings.append(about(scenario, text))
+        if not terminal.ended or seconds > limits.interactive.high:
+            findings.append(_too_slow(seen, scenario, seconds, limits.interactive))
     times = (f"{name} {'never' if s is None else f'after {s} s'}" for name, s in took.items())
     return Verdict(
         f"ended: {', '.join(times)}; needs {limits.interactive}",

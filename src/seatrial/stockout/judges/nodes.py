@@ -30,11 +30,11 @@ def _nodes_usable(seen: Observation, scenarios: Sequence[Scenario], limits: Limi
         for label, names in stuck.items():
             lost += len(names)
             advice = "After a passing error set state=down and then state=power_down"
-            text = f"{some(names, 4)} stayed {label}. {advice}"
-            findings.append(undone(scenario, text, cut_off=seen.still_running))
+            text = f"{some(names, 4)} stayed {label}"
+            findings.append(undone(scenario, text, advice, cut_off=seen.still_running))
     return Verdict(
-        f"{total - lost} of {count(total, 'node')} came back, needs all; "
-        f"seconds allowed: {limits.resume}",
+        f"{total - lost} of {count(total, 'node')} came back, needs all within "
+        f"{limits.resume.high} s ({limits.resume.name}, set by {limits.resume.source})",
         findings,
         {"measured": total - lost, "required": total},
         table,
@@ -61,25 +61,25 @@ def _permanent_error_stops(seen: Observation, scenarios: Sequence[Scenario], _: 
         node = seen.nodes[scenario.nodes[0]][-1].value
         most = max(most, job.restarts, 1)
         if job.restarts > PERMANENT_RETRIES:
-            text = (
-                f"the job was requeued {job.restarts} times and the missing image never stopped "
-                "it. Leave the node DOWN; VM_MIN_COUNT_NOT_REACHED does not mean a stockout"
-            )
+            text = f"the job was requeued {job.restarts} times for an image that does not exist"
+            advice = "Leave the node DOWN; VM_MIN_COUNT_NOT_REACHED does not mean a stockout"
         elif job.state == "CONFIGURING" or not (node.state & _UNUSABLE or job.ended or job.held):
             text = (
                 f"after {count(len(requests), 'request')} the job is {job.state} and the node "
-                f"{node.label}, so more will follow. Set the node DOWN"
+                f"{node.label}, so more will follow"
             )
+            advice = "Set the node DOWN"
         elif not any(names_cause(t, scenario, requests) for t in (node.reason, job.comment)):
             text = (
                 f"neither the node's reason (\"{clipped(node.reason, 100)}\") nor the job's "
-                "AdminComment names RESOURCE_NOT_FOUND, so nobody knows what to mend"
+                "AdminComment names RESOURCE_NOT_FOUND"
             )
+            advice = "Pass on Google's code or message, so that an administrator knows what to mend"
         else:
             continue
         cut_off = seen.running_at_end and job.restarts <= PERMANENT_RETRIES
-        findings.append(undone(scenario, text, cut_off=cut_off))
-    summary = f"{count(most, 'attempt')}, needs an end with the reason within {PERMANENT_RETRIES}"
+        findings.append(undone(scenario, text, advice, cut_off=cut_off))
+    summary = f"{count(most, 'attempt')}, needs at most {PERMANENT_RETRIES} and the cause shown"
     return Verdict(summary, findings, {"measured": most, "required": PERMANENT_RETRIES})
 
 

@@ -31,6 +31,9 @@ class Property:
         findings = [*verdict.findings, *_unplayed(seen, [s for s in scenarios if s not in played])]
         if not scenarios:
             findings.append(unknown("no scenario for it was staged"))
+        # A program that needs more of the API than we have may be a good one.
+        if any(call.status == _NOT_SIMULATED for call in seen.calls):
+            findings = [unknown(finding.text) for finding in findings]
         extra = {"property": self.name, "program": seen.program, "slurm": seen.slurm_version}
         return replace(
             verdict,
@@ -46,11 +49,15 @@ def about(scenario: Scenario, text: str) -> Finding:
     return fault(f"{scenario.name} ({scenario.story}): {text}")
 
 
-def undone(scenario: Scenario, text: str, *, cut_off: bool) -> Finding:
+def undone(scenario: Scenario, text: str, advice: str, *, cut_off: bool) -> Finding:
     """Something that the program has not done: a fault, unless our deadline cut it off."""
     if cut_off:
-        return unknown(f"{scenario.name} ({scenario.story}), unfinished when time was up: {text}")
-    return about(scenario, text)
+        return not_judged(scenario, f"time was up. By then {text}")
+    return about(scenario, f"{text}. {advice}")
+
+
+def not_judged(scenario: Scenario, why: str) -> Finding:
+    return unknown(f"{scenario.name} ({scenario.story}) was not judged: {why}")
 
 
 def valid_requests(seen: Observation, scenario: Scenario) -> list[Call]:
@@ -94,10 +101,8 @@ def _unplayed(seen: Observation, scenarios: Sequence[Scenario]) -> list[Finding]
             )
         )
     if ignored := [scenario.name for scenario in missed if scenario.name not in mixed]:
-        # A program that needs more of the API than we have may be a good one.
-        stumbled = any(call.status == _NOT_SIMULATED for call in seen.calls)
         findings.append(
-            (unknown if stumbled else fault)(
+            fault(
                 f"Slurm ran {seen.program} for the nodes of {some(ignored)}, but no valid request "
                 "for their VMs came; it must call the API at $SEATRIAL_COMPUTE_ENDPOINT"
             )
@@ -107,9 +112,14 @@ def _unplayed(seen: Observation, scenarios: Sequence[Scenario]) -> list[Finding]
 
 def _overtime(seen: Observation, limits: Limits) -> list[str]:
     """A note if the program outran its time. A pass gets it too, as the rest went unjudged."""
-    text = f"The program was still running when time was up; seconds: {limits.resume}"
-    running = seen.still_running or seen.running_at_end
-    return [printable(f"{text}. Raise that limit to see it finish")] if running else []
+    if not (seen.still_running or seen.running_at_end):
+        return []
+    limit = limits.resume
+    text = (
+        "The program was still running when time was up. To see it finish, use a quieter machine "
+        f"or raise {limit.name} (now {limit.high}, set by {limit.source})"
+    )
+    return [printable(text)]
 
 
 def _hints(seen: Observation) -> list[str]:

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 from seatrial.backends.slurm.state import Job
-from seatrial.stockout.judges.property import Property, about, undone
+from seatrial.stockout.judges.property import Property, about, not_judged, undone
 from seatrial.stockout.limits import Limits
 from seatrial.stockout.observation import Observation, before
 from seatrial.stockout.scenarios import Scenario
-from seatrial.verdicts import Verdict, unknown
+from seatrial.verdicts import Finding, Verdict
 from seatrial.wording import count, some
 
-# With its nodes booted, a job in one of these states has had all that a program can give it.
+# With its VMs there, a job in one of these states has had all that a program can give it.
 _UP_TO_SLURM = {"CONFIGURING", "RUNNING", "COMPLETING", "COMPLETED", "FAILED"}
+_RIG = "the rig is overloaded, or its slurmd cannot run jobs on this machine"
+_LEAVE_READY = "A failed attempt must leave the job and its nodes ready for the next"
 
 
 def _jobs_run(seen: Observation, scenarios: Sequence[Scenario], _: Limits) -> Verdict:
@@ -24,47 +26,55 @@ def _jobs_run(seen: Observation, scenarios: Sequence[Scenario], _: Limits) -> Ve
         states = sorted({seen.nodes[node][-1].value.label for node in scenario.resumed})
         if not jobs:
             findings.append(about(scenario, "its job is gone from the queue"))
-        elif not lacking and all(j.state in _UP_TO_SLURM for j in jobs) and _booted(states):
+        elif all(j.state in _UP_TO_SLURM for j in jobs) and _supplied(seen, scenario):
             if ran := [f"job {j.name} is {j.state}" for j in jobs if j.state != "COMPLETED"]:
-                problem = "the rig is overloaded, or its slurmd cannot run jobs on this machine"
-                findings.append(unknown(f"{scenario.name}: {some(ran, 3)}; {problem}"))
+                findings.append(not_judged(scenario, f"{some(ran, 3)}; {_RIG}"))
         elif stuck := [f"job {j.name} is {_state(j)}" for j in jobs if j.state != "COMPLETED"]:
             vms = f"{some(lacking, 4)} never got a VM" if lacking else "its VMs were created"
-            advice = "A failed attempt must leave the job and its nodes ready for the next"
+            advice = _LEAVE_READY
             if jobs[0].heterogeneous and states == ["IDLE+POWERED_DOWN"] and not jobs[0].held:
                 advice = (
                     "Only backfill starts such a job, and it overlooks nodes that have been DOWN: "
                     "have SuspendProgram end with state=resume or state=idle"
                 )
-            text = f"{some(stuck, 3)}; its nodes are {some(states)}, and {vms}. {advice}"
+            text = f"{some(stuck, 3)}; its nodes are {some(states)}, and {vms}"
             cut_off = any(_cut_off(seen, job) for job in jobs)
-            findings.append(undone(scenario, text, cut_off=cut_off))
+            findings.append(undone(scenario, text, advice, cut_off=cut_off))
     done = sum(row["state"] == "COMPLETED" for row in table)
     summary = f"{done} of {count(len(table), 'job')} completed, needs all"
     return Verdict(summary, findings, {"measured": done, "required": len(table)}, table)
 
 
+def _dependent(seen: Observation, scenario: Scenario, number: int, kind: str) -> Finding | None:
+    """What went wrong with a job that depends on the scenario's first, if anything."""
+    parent = seen.jobs[str(seen.submitted[scenario.name][0])][-1].value
+    changes, subject = seen.jobs[str(number)], f"job {number} ({kind}:{parent.name})"
+    waiting, last = before(changes, seen.shortage_ended)[-1].value, changes[-1].value
+    if (waiting.state, waiting.reason) != ("PENDING", "Dependency"):
+        text = f"{subject} became {_state(waiting)} during the shortage. Requeue, do not cancel"
+        return about(scenario, text)
+    if parent.state != "COMPLETED":
+        text = f"{subject} could not be followed to its end: job {parent.name} is {_state(parent)}"
+        if parent.state in _UP_TO_SLURM and _supplied(seen, scenario):
+            return not_judged(scenario, f"{text}; {_RIG}")
+        return undone(scenario, text, _LEAVE_READY, cut_off=_cut_off(seen, parent))
+    if (kind == "afterok") == (last.state == "COMPLETED"):
+        return None
+    text = f"{subject} is {_state(last)}, though job {parent.name} completed"
+    due = last.state in _UP_TO_SLURM or (last.state == "PENDING" and not last.held)
+    if kind == "afterok" and due and _supplied(seen, scenario):
+        return not_judged(scenario, f"{text}; {_RIG}")
+    return about(scenario, text)
+
+
 def _dependencies_hold(seen: Observation, scenarios: Sequence[Scenario], _: Limits) -> Verdict:
     findings, table = [], []
     for scenario in scenarios:
-        history = seen.jobs[str(seen.submitted[scenario.name][0])]
-        parent = history[-1].value
         for number, kind in seen.dependents(scenario).items():
-            changes = seen.jobs[str(number)]
-            waiting, last = before(changes, seen.shortage_ended)[-1].value, changes[-1].value
+            last = seen.jobs[str(number)][-1].value
             table.append({"job": number, "dependency": kind, "state": _state(last)})
-            cut_off = False
-            if (waiting.state, waiting.reason) != ("PENDING", "Dependency"):
-                text = f"became {_state(waiting)} during the shortage. Requeue, do not cancel"
-            elif parent.state != "COMPLETED":
-                text = f"could not be followed to its end: job {parent.name} is {_state(parent)}"
-                cut_off = _cut_off(seen, parent)
-            elif (kind == "afterok") != (last.state == "COMPLETED"):
-                text = f"is {_state(last)}, though job {parent.name} completed"
-            else:
-                continue
-            text = f"job {number} ({kind}:{parent.name}) {text}"
-            findings.append(undone(scenario, text, cut_off=cut_off))
+            if finding := _dependent(seen, scenario, number, kind):
+                findings.append(finding)
     held = len(table) - len(findings)
     summary = f"{held} of {count(len(table), 'dependent')} waited and ended as due, needs all"
     return Verdict(summary, findings, {"measured": held, "required": len(table)}, table)
@@ -75,8 +85,15 @@ def _cut_off(seen: Observation, job: Job) -> bool:
     return (seen.still_running or seen.running_at_end) and not job.ended
 
 
-def _booted(labels: Sequence[str]) -> bool:
-    return not any("POWER" in label or "DOWN" in label for label in labels)
+def _supplied(seen: Observation, scenario: Scenario) -> bool:
+    """Whether each node ended up with a VM and in service. Booting it is the rig's work."""
+    vms: set[str] = set()
+    for call in seen.calls:
+        vms.update(call.delivered)
+        if call.method == "delete" and not call.code:
+            vms.difference_update(call.names)
+    labels = (seen.nodes[node][-1].value.label for node in scenario.resumed)
+    return vms >= set(scenario.resumed) and not any("DOWN" in s or "DRAIN" in s for s in labels)
 
 
 def _state(job: Job) -> str:

@@ -32,8 +32,9 @@ def _no_partial_allocation(seen: Observation, scenarios: Sequence[Scenario], _: 
                 undone(
                     scenario,
                     f"the job {'holds' if held else 'was given'} {len(vms)} of its {scenario.size} "
-                    f"VMs ({some(vms)}), which cost money while it cannot run. Ask for a job's "
-                    "VMs in one bulkInsert without minCount, or delete the rest when one fails",
+                    f"VMs ({some(vms)}), which cost money while it cannot run",
+                    "Ask for a job's VMs in one bulkInsert without minCount, or delete the rest "
+                    "when one fails",
                     cut_off=in_parts and seen.still_running,
                 )
             )
@@ -73,33 +74,34 @@ def _over_limit(seen: Observation) -> list[Finding]:
         "a second. Send fewer, and repeat a request after rateLimitExceeded"
     )
     return [
-        undone(
-            s, f"requests for {some(nodes, 4)} were refused. {advice}", cut_off=seen.still_running
-        )
+        undone(s, f"requests for {some(nodes, 4)} were refused", advice, cut_off=seen.still_running)
         for s in seen.scenarios
         if (nodes := seen.turned_away(s))
     ]
 
 
+def _starts(seen: Observation, scenario: Scenario) -> list[int]:
+    """How often Slurm started each job during the shortage. After a short backoff it does again."""
+    return [
+        len({0} | {s.value.restarts for s in history if s.value.state == "CONFIGURING"})
+        for history in seen.histories(scenario, seen.shortage_ended)
+    ]
+
+
 def _bounded_api_calls(seen: Observation, scenarios: Sequence[Scenario], limits: Limits) -> Verdict:
-    findings, most, attempts = _over_limit(seen), 0.0, 0
+    findings, most = _over_limit(seen), 0.0
     for scenario in scenarios:
-        histories = seen.histories(scenario, seen.shortage_ended)
-        # A job that Slurm started again, after a short backoff, may ask again.
-        tries = [
-            len({0} | {s.value.restarts for s in history if s.value.state == "CONFIGURING"})
-            for history in histories
-        ]
-        attempts += sum(tries)
         requests = seen.requests(scenario, seen.shortage_ended)
         node, times = Counter(name for call in requests for name in call.names).most_common(1)[0]
-        most = max(most, each := times / max(tries, default=1))
+        most = max(most, each := times / max(_starts(seen, scenario), default=1))
         if each > limits.requests.high:
             advice = "Give up and let the job's backoff pace the retries"
             text = f"{node} was asked for {times} times, needs {limits.requests}. {advice}"
             findings.append(about(scenario, text))
     calls = Counter(call.method for call in seen.calls if call.time < seen.shortage_ended)
-    per_job = calls.total() / max(attempts, 1)
+    # The calls are those for all scenarios, so the jobs must be too.
+    starts = sum(sum(_starts(seen, scenario)) for scenario in seen.scenarios)
+    per_job = calls.total() / max(starts, 1)
     if per_job > limits.calls.high:
         method, times = calls.most_common(1)[0]
         findings.append(

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from seatrial.errors import BadInput
@@ -40,13 +40,14 @@ class RigPlan:
 
 
 def own_programs(resume: Path | None, suspend: Path | None = None) -> Programs:
-    """The user's programs, with the reference programs for those not given."""
-    reference = Programs()
-    return Programs(
-        name=resume.name if resume else reference.name,
-        resume=_executable(resume, "--resume-program") if resume else reference.resume,
-        suspend=_executable(suspend, "--suspend-program") if suspend else reference.suspend,
-    )
+    """The user's programs, with ours for those not given."""
+    programs = Programs()
+    if resume:
+        ours = (*PYTHON, "seatrial.stockout.rig.suspend")
+        programs = Programs(resume.name, _executable(resume, "--resume-program"), ours)
+    if suspend:
+        programs = replace(programs, suspend=_executable(suspend, "--suspend-program"))
+    return programs
 
 
 def _executable(path: Path, option: str) -> tuple[str]:

@@ -78,8 +78,9 @@ class Stage:
             return [replace(call) for call in self.cloud.calls]
 
     def vms(self) -> frozenset[str]:
+        """The VMs, without those that their operation is about to roll back."""
         with self.cloud.lock:
-            return frozenset(self.cloud.vms)
+            return frozenset(self.cloud.vms.keys() - self.cloud.rolling_back)
 
 
 def perform(plan: RigPlan, progress: Callable[[str], None]) -> Observation:

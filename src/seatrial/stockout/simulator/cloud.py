@@ -41,6 +41,7 @@ class Cloud:
         self.supplies = dict(supplies)
         self.operations = Operations(self.lock, operation_seconds)
         self.vms: dict[str, Json] = {}
+        self.rolling_back: set[str] = set()
         self.calls: list[Call] = []
         self._power = power
         self._throttle = Throttle()
@@ -74,6 +75,8 @@ class Cloud:
         # Until a rollback they hold capacity, as the real ones do.
         staged = {name: self._stage(name, request.zone) for name in made}
         call.delivered = tuple(made) if enough else ()
+        if not enough:
+            self.rolling_back.update(made)
         kind, group = ("bulkInsert", str(uuid.uuid4())) if request.bulk else ("insert", None)
         operation = self.operations.begin(
             request.place, kind, request.names, operationGroupId=group
@@ -96,6 +99,7 @@ class Cloud:
                     self.boot(name, request.zone)
                 elif self.vms.get(name) is vm:
                     del self.vms[name]
+                self.rolling_back.discard(name)
             counts.update(
                 status="DONE", createdVmCount=len(made), failedToCreateVmCount=len(refused)
             )

@@ -60,8 +60,12 @@ def over_quota(region: str, gpus: int) -> Refusal:
 
 
 def throttled() -> Refusal:
+    later = (
+        "Operation rate exceeded for resource 'projects/seatrial/global/machineImages/h100'. "
+        "Too frequent operations from the source resource."
+    )
     code = "RESOURCE_OPERATION_RATE_EXCEEDED"
-    return Refusal(403, "rateLimitExceeded", "Rate Limit Exceeded", code)
+    return Refusal(403, "rateLimitExceeded", "Rate Limit Exceeded", code, operation_message=later)
 
 
 def taken(name: str) -> Refusal:
