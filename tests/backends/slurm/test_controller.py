@@ -2,10 +2,13 @@
 
 import pytest
 
+from seatrial.backends.kubernetes.api.kubeconfig import Address
+from seatrial.backends.kubernetes.backend import KubernetesBackend
+from seatrial.backends.kubernetes.site import Site
 from seatrial.backends.slurm import commands
 from seatrial.backends.slurm.backend import SlurmBackend
 from seatrial.backends.slurm.site import SlurmSite
-from seatrial.errors import Incomplete
+from seatrial.errors import BadInput, Incomplete
 from seatrial.fleet.cohorts import form_cohorts
 from seatrial.fleet.filters import Filters
 from seatrial.tasks import Task
@@ -26,7 +29,7 @@ COMMANDS = {
 TASK = Task(None, ["true"], gpus="all", expected_seconds=10)
 
 
-class Site:
+class ScriptedSlurm:
     def __init__(self, folder):
         self.folder = folder
         write(folder / "nodes", IDLE)
@@ -56,7 +59,7 @@ class Site:
 @pytest.fixture
 def site(tmp_path, monkeypatch):
     monkeypatch.setattr(commands, "RETRY_PAUSE", 0.01)
-    site = Site(tmp_path)
+    site = ScriptedSlurm(tmp_path)
     yield site
     site.backend.finish()
 
@@ -95,6 +98,11 @@ def test_a_node_that_is_drained_while_the_job_waits_its_turn_is_left_behind(site
     site.first("squeue", "echo 'PENDING|1:00:00|1:00:00|N/A|N/A|Priority'; exit")
     outputs = site.run(site.cohort())
     assert "drained" in outputs["n0"].problem.text and outputs["n1"].succeeded
+
+
+def test_a_snapshot_of_slurm_is_not_taken_for_kubernetes(site):
+    with pytest.raises(BadInput, match="add --slurm"):
+        KubernetesBackend(Site(BUILTIN.template_folders), Address()).adopt(site.backend.snapshot())
 
 
 def test_the_passphrase_of_the_signing_key_stays_on_the_login_node(site, monkeypatch):

@@ -22,7 +22,7 @@ from seatrial.backends.kubernetes.rules import KubernetesRules
 from seatrial.backends.kubernetes.site import Site
 from seatrial.backends.kubernetes.snapshots import read_nodes, take_snapshot
 from seatrial.backends.kubernetes.templates import to_yaml
-from seatrial.errors import Incomplete
+from seatrial.errors import BadInput, Incomplete
 from seatrial.fleet.cohorts import Cohort
 from seatrial.fleet.nodes import Node
 from seatrial.fleet.snapshot import Snapshot
@@ -73,6 +73,8 @@ class KubernetesBackend:
         return snapshot
 
     def adopt(self, snapshot: Snapshot) -> None:
+        if snapshot.scheduler:
+            raise BadInput(f"that snapshot is of {snapshot.scheduler}, not Kubernetes; add --slurm")
         self.site = self.site.on(snapshot)
         self.usage = replace(self.usage, kueue=self.site.kueue)
         if not snapshot.pods_seen:

@@ -22,7 +22,10 @@ def load_node_dump(path: Path) -> Snapshot:
 def _nodes(document: Document) -> Iterable[Node]:
     data = document.data
     if isinstance(data, dict) and "format" in data:
-        raise BadInput(f"{document.path} is a seatrial snapshot; pass it as --snapshot")
+        raise BadInput(
+            f"{document.path} is a seatrial snapshot, not the output of kubectl get nodes; "
+            "pass it as --snapshot, or give `seatrial judge` a --shape"
+        )
     listed = isinstance(data, dict) and "items" in data
     if listed and list(data) == ["apiVersion", "items"]:
         raise BadInput(

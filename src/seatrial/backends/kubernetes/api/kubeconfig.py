@@ -38,7 +38,7 @@ def find_context(address: Address) -> Context | None:
             return None
         raise BadInput(
             f"no kubeconfig at {', '.join(map(str, wanted))}. Name one with --kubeconfig FILE, "
-            "or try seatrial without a cluster: --lab gke-h100"
+            "add --slurm on a Slurm login node, or try seatrial without a cluster: --lab gke-h100"
         )
     current, entries = _merge(paths)
     where, name = ", ".join(map(str, paths)), address.context or current
