@@ -74,6 +74,7 @@ NAMES: dict[str, dict[str, str]] = {
     "plugin.run": {"RUN": ".plugin.stash"},
     "power.setback": {"Setback": ".stockout.power.failures:Failure"},
     "recipes.merge": {"apply_mixin": ".recipes.mixins"},
+    "recipes.models": {"seconds": ".recipes.durations", "XidAction": ".recipes.diagnostics"},
     "slurm.state": {"Node": ".backends.slurm.state:NodeState"},
     "workloads.images": {"mirrored": ".backends.settings"},
     "workloads.labeling": {"Policy": ".checks.labeling.labels:LabelPolicy"},

@@ -27,6 +27,17 @@ def test_lint_takes_a_mixin_by_file_or_name(tmp_path, capsys):
         lint(mixin(tmp_path, "typo", validation={"deployment": {"checks": ["dsik"]}}))
 
 
+def test_lint_names_a_fabric_that_has_no_template(tmp_path):
+    shape = {"name": "ours", "service": "generic", "accelerator": "l40s", "fabric": "rmda"}
+    shapes = {"apiVersion": "seatrial/v1", "kind": "Shapes", "shapes": [shape]}
+    write(tmp_path / "shapes/ours.yaml", shapes)
+    overlay(tmp_path, "site", nccl={"fabric": "rmda"})
+    with pytest.raises(BadInput, match=r'shape ours: .*\n.*site.yaml:\d+.*did you mean "rdma"'):
+        lint("--recipes", tmp_path)
+    write(tmp_path / "templates/nccl/fabrics/rmda.yaml.j2", "{}")
+    assert lint("--recipes", tmp_path) == 0
+
+
 def test_a_file_of_another_kind_gets_one_line_that_says_where_it_goes(tmp_path):
     catalogue = Catalogue(CHECKOUT / "recipes")
     for find, given, advice in [

@@ -96,11 +96,12 @@ def lint(
     """Check overlays or mixins, by default all, and warn where an overlay loosens its parent."""
     from seatrial.recipes.catalogue import Catalogue
     from seatrial.recipes.lint import lint as warnings_for
+    from seatrial.recipes.lint import shape_mistakes
 
     catalogue = Catalogue(recipes)
     names = names or list(catalogue.overlays)
     shapes, mixins = catalogue.shapes, catalogue.mixins
-    errors: list[str] = []
+    errors = list(shape_mistakes(catalogue))
     warnings: list[str] = []
     for name in names:
         try:

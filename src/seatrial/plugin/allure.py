@@ -1,6 +1,7 @@
 """What only the process that ran a check knows for Allure: which files are that check's."""
 
 from collections.abc import Generator
+from pathlib import Path
 
 import allure
 import allure_commons
@@ -46,8 +47,8 @@ class AllureOutput:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None]:
-        record = item.stash.get(RECORD, None)
-        for file in filter(lambda file: file.exists(), record.files if record else ()):
-            kind = _TYPES.get(file.suffix, "text/plain")
-            allure.attach.file(file, file.name, kind, file.suffix.lstrip(".") or "txt")
+        if record := item.stash.get(RECORD, None):
+            for file in filter(Path.exists, record.files):
+                kind = _TYPES.get(file.suffix, "text/plain")
+                allure.attach.file(file, file.name, kind, file.suffix.lstrip(".") or "txt")
         return (yield)

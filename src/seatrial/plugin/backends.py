@@ -15,7 +15,7 @@ from seatrial.backends.slurm.backend import SlurmBackend
 from seatrial.backends.slurm.site import PLACEMENT, SlurmSite, refuse_mixed_flags
 from seatrial.errors import BadInput
 from seatrial.recipes.catalogue import Catalogue
-from seatrial.recipes.models import Duration, seconds
+from seatrial.recipes.durations import Duration, seconds
 from seatrial.wording import printable
 
 if TYPE_CHECKING:

@@ -47,8 +47,9 @@ def summarise(
     for cohort in plan.emptied:
         flags = " and ".join(sorted(set(cohort.left_out.values())))
         out.line(f"Left out by {flags}: all of {cohort.name} ({count(cohort.found, 'node')})")
-    for state, line in table_lines(nodes, _MAX_DETAILS) if nodes else ():
-        out.line(printable(line), **{_STATE_COLOURS[state] if state else "bold": True})
+    if nodes:
+        for state, line in table_lines(nodes, _MAX_DETAILS):
+            out.line(printable(line), **{_STATE_COLOURS[state] if state else "bold": True})
     for problem in published.problems:
         out.line(f"ERROR: {printable(problem)}", red=True)
     for line in published.lines:

@@ -13,7 +13,8 @@ from seatrial.recipes.overlays import Overlay
 from seatrial.recipes.quantities import within
 from seatrial.recipes.recipe import Recipe, Requirement, ResolvedPhase
 from seatrial.recipes.resolve import resolve
-from seatrial.wording import some
+from seatrial.recipes.shapes import NcclSettings
+from seatrial.wording import did_you_mean, some
 
 
 def lint(catalogue: Catalogue, name_or_file: str) -> Iterator[str]:
@@ -24,6 +25,8 @@ def lint(catalogue: Catalogue, name_or_file: str) -> Iterator[str]:
         yield from _unlisted(mixin, {check for phase in phases for check in phase.checks or ()})
         return
     overlay, recipe = catalogue.find(name_or_file), resolve(catalogue, name_or_file)
+    if overlay.spec.nccl and (mistake := _unknown_fabric(catalogue, overlay.spec.nccl)):
+        raise overlay.document.error(("spec", "nccl", "fabric"), mistake)
     yield from _loosened(catalogue, overlay, recipe)
     path, checks = overlay.document.path, {v.check for v in recipe.validators(catalogue.validators)}
     own = [c for p in recipe.phases.values() for c, by in p.checks.items() if by == overlay.name]
@@ -33,6 +36,20 @@ def lint(catalogue: Catalogue, name_or_file: str) -> Iterator[str]:
     for requirement in unclaimed(recipe, catalogue.validators):
         if requirement.source == overlay.name and requirement.name not in paths.SNAPSHOT_PATHS:
             yield f"{path}: no check of this recipe judges {requirement.name}"
+
+
+def shape_mistakes(catalogue: Catalogue) -> Iterator[str]:
+    for shape in catalogue.shapes:
+        if mistake := _unknown_fabric(catalogue, shape):
+            yield f"shape {shape.name}: {mistake}"
+
+
+def _unknown_fabric(catalogue: Catalogue, settings: NcclSettings) -> str | None:
+    files = (f for root in catalogue.template_folders for f in root.glob("nccl/fabrics/*.yaml.j2"))
+    known = {file.name.removesuffix(".yaml.j2") for file in files}
+    if not settings.fabric or settings.fabric in known:
+        return None
+    return f'unknown fabric "{settings.fabric}"{did_you_mean(settings.fabric, known)}'
 
 
 def _unlisted(overlay: Overlay, listed: Collection[str]) -> Iterator[str]:

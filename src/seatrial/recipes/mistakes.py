@@ -7,7 +7,8 @@ from seatrial.errors import BadInput
 from seatrial.recipes.checks import Validator
 from seatrial.recipes.expressions import parse_expression
 from seatrial.recipes.kinds import Bandwidth, Versions, declared_kinds, kind_of
-from seatrial.recipes.models import Constraint, NodeCheck, Spec
+from seatrial.recipes.models import Constraint, Criteria, Spec
+from seatrial.recipes.node_checks import NodeCheck
 from seatrial.recipes.overlays import Overlay, constraint_lists
 from seatrial.wording import did_you_mean
 
@@ -79,7 +80,7 @@ def _taken_names(spec: Spec, checks: set[str]) -> Mistakes:
 def _unknown_names(
     spec: Spec, checks: set[str], judged: Mapping[str, object], excused: Callable[[str], bool]
 ) -> Mistakes:
-    for key, value in spec.criteria.stated().items() if spec.criteria else ():
+    for key, value in (spec.criteria or Criteria()).stated().items():
         if key in _CRITERIA and value not in (known := _CRITERIA[key].split()):
             yield ("spec", "criteria", key), f'unknown {key} "{value}"{did_you_mean(value, known)}'
     for name, phase in spec.validation:

@@ -6,6 +6,7 @@ from copy import deepcopy
 from seatrial.errors import BadInput
 from seatrial.recipes.catalogue import Catalogue
 from seatrial.recipes.components import MIXIN_MAY_SET
+from seatrial.recipes.diagnostics import Diagnostics
 from seatrial.recipes.merge import apply_overlay, finish
 from seatrial.recipes.overlays import Overlay, constraint_lists
 from seatrial.recipes.recipe import Recipe
@@ -100,8 +101,8 @@ def _refuse_changes(recipe: Recipe, mixin: Overlay) -> None:
                 f"{recipe.sources[f'nodeChecks.{check.name}']} already defines for recipe "
                 f"{recipe.name}; rename one of them",
             )
-    settings = mixin.spec.diagnostics
-    for key in settings.model_dump(by_alias=True, exclude_unset=True) if settings else ():
+    settings = mixin.spec.diagnostics or Diagnostics()
+    for key in settings.model_dump(by_alias=True, exclude_unset=True):
         if source := recipe.sources.get(f"diagnostics.{key}"):
             raise mixin.document.error(
                 ("spec", "diagnostics", key),

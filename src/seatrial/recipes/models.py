@@ -1,6 +1,5 @@
 """The overlay file format: the `spec` of AICR's RecipeMetadata, plus our additions."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
@@ -8,7 +7,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from seatrial.documents.models import Model, Name, matching
 from seatrial.documents.parsing import typed
 from seatrial.recipes.conditions import ConditionRule
-from seatrial.recipes.shapes import EnvName, Lower, NcclSettings
+from seatrial.recipes.diagnostics import Diagnostics
+from seatrial.recipes.durations import Duration
+from seatrial.recipes.node_checks import NodeCheck
+from seatrial.recipes.shapes import Lower, NcclSettings
 from seatrial.recipes.slurm import SlurmSettings
 
 OURS = "seatrial/v1"
@@ -27,15 +29,7 @@ _ALIASES = {
 
 Criterion = Annotated[Lower, AfterValidator(lambda value: _ALIASES.get(value, value))]
 FreeForm = Annotated[Any, BeforeValidator(typed)]
-Duration = Annotated[
-    str, matching(r"(?=.*[1-9])(?:[0-9]{1,6}(?:\.[0-9]+)?[hms])+", "a duration such as 90s or 30m")
-]
 Percentage = Annotated[str, matching(r"[0-9]{1,2}(?:\.[0-9]+)? ?%", "a percentage such as 10%")]
-
-
-def seconds(duration: str) -> float:
-    parts = re.findall(r"([0-9.]+)([hms])", duration)
-    return sum(float(amount) * {"h": 3600, "m": 60, "s": 1}[unit] for amount, unit in parts)
 
 
 class Criteria(Model):
@@ -143,95 +137,6 @@ class Profile(Model):
     description: str | None = None
     default: str
     values: dict[str, ProfileValue]
-
-
-def _with_a_group(pattern: str) -> str:
-    try:
-        groups = re.compile(pattern).groups
-    except (OverflowError, re.error) as error:
-        raise ValueError(f"not a regular expression: {error}") from None
-    if not groups:
-        raise ValueError("put brackets around the number, as in 'read: ([0-9.]+)'")
-    return pattern
-
-
-CheckName = Annotated[str, matching(r"[a-z][a-z0-9-]{0,62}", "a name such as scratch-disk")]
-MetricName = Annotated[str, matching(r"[A-Za-z0-9][\w-]{0,62}", "a name such as read-speed")]
-Unit = Annotated[str, matching(r"[^\s0-9.,]\S{0,19}", "a unit such as GB/s")]
-
-
-class NodeCheck(Model):
-    """A command to run on every node. A node fails on a non-zero exit or a missed constraint."""
-
-    name: CheckName
-    image: Annotated[str, matching(r"\S+", "an image reference")] | None = None
-    """By default the probe image, a plain Linux."""
-    command: Annotated[tuple[str, ...], Field(min_length=1)]
-    env: dict[EnvName, str] = {}
-    gpus: Annotated[int, Field(ge=0)] | Literal["all"] = 0
-    timeout: Duration | None = None
-    """By default the phase's."""
-    metrics: dict[MetricName, Annotated[str, AfterValidator(_with_a_group)]] = {}
-    """Regular expressions whose first group is a number; NAME.METRIC is a constraint on it."""
-    units: dict[MetricName, Unit] = {}
-    """By metric, the unit that the command prints it in."""
-    remediation: str | None = None
-    """What to do about a node on which the command fails."""
-
-    @field_validator("gpus", mode="before")
-    @classmethod
-    def _count_or_all(cls, gpus: object) -> object:
-        if not re.fullmatch(r"all|[0-9]{1,4}", str(gpus)):
-            raise ValueError(f'"{gpus}" is neither a count nor all')
-        return gpus
-
-    @model_validator(mode="after")
-    def _units_have_metrics(self) -> Self:
-        if strays := sorted(self.units.keys() - self.metrics.keys()):
-            raise ValueError(f"units names {', '.join(strays)}, which metrics lacks")
-        return self
-
-    @property
-    def task_arguments(self) -> dict[str, Any]:
-        """The arguments of the Task that runs it."""
-        deadline = seconds(self.timeout) if self.timeout else None
-        return self.model_dump(include={"image", "command", "env", "gpus"}) | {"seconds": deadline}
-
-    @property
-    def kinds(self) -> dict[str, str]:
-        """The constraints that it judges."""
-        return {
-            f"{self.name}.{metric}": f"quantity {self.units.get(metric, '')}".strip()
-            for metric in self.metrics
-        }
-
-
-XidAction = Literal["note", "reset", "reboot", "return"]
-
-
-class Diagnostics(Model):
-    """Settings of the checks that test each node. A later overlay replaces them key by key."""
-
-    bandwidth_image: Annotated[str, matching(r"\S+", "an image reference")] | None = None
-    """An image with nvbandwidth on its PATH."""
-    dcgm_image: Annotated[str, matching(r"\S+", "an image reference")] | None = None
-    """An image with dcgmi 3 or 4, for dcgm-diag and gpu-burn-in."""
-    dcgm_level: Annotated[int, Field(ge=1, le=4)] = 2
-    dcgm_notes: tuple[int, ...] = ()
-    """DCGM error ids to note and not hold against a node, such as 46 on slots built as x8."""
-    burn_in: Duration = "10m"
-    """How long gpu-burn-in loads the GPUs: from a minute to a day."""
-    kernel_log_window: Duration = "24h"
-    """How far back kernel-log looks."""
-    xids: dict[Annotated[int, Field(ge=0)], XidAction] = {}
-    """By Xid, an action in place of the shipped one."""
-
-    @field_validator("burn_in")
-    @classmethod
-    def _a_minute_to_a_day(cls, duration: str) -> str:
-        if not 60 <= seconds(duration) <= 24 * 3600:
-            raise ValueError(f"{duration} is not between 1m and 24h")
-        return duration
 
 
 class _Additions(Model):

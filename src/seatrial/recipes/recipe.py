@@ -9,17 +9,12 @@ from pydantic import field_validator
 
 from seatrial.recipes.checks import CONSTRAINTS_CHECK, Validator
 from seatrial.recipes.conditions import ConditionRule
+from seatrial.recipes.diagnostics import Diagnostics
+from seatrial.recipes.durations import seconds
 from seatrial.recipes.floors import Floor, parse_floor
 from seatrial.recipes.kinds import Kind, kind_of, parse_kind
-from seatrial.recipes.models import (
-    Component,
-    Constraint,
-    Criteria,
-    Diagnostics,
-    NodeCheck,
-    NodeSelection,
-    seconds,
-)
+from seatrial.recipes.models import Component, Constraint, Criteria, NodeSelection
+from seatrial.recipes.node_checks import NodeCheck
 from seatrial.recipes.shapes import NcclSettings
 from seatrial.recipes.slurm import SlurmSettings
 

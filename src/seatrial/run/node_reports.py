@@ -23,8 +23,9 @@ def report_on_nodes(
         findings = [Finding(outcome, message.partition("\n")[0] or str(outcome))]
     known = {node.name for node in plan.snapshot.nodes}
     readings = {node: dict(values) for node, values in record.readings.items()}
-    for node, values in verdict.readings.items() if verdict is not None else ():
-        readings.setdefault(node, {}).update({key: _plain(v) for key, v in values.items()})
+    if verdict is not None:
+        for node, values in verdict.readings.items():
+            readings.setdefault(node, {}).update({key: _plain(v) for key, v in values.items()})
     return NodeReport(
         nodes=record.nodes,
         tested=tuple(node for node in _tested(record, outcome, verdict) if node in known),

@@ -93,9 +93,10 @@ def _redactor(plan: Plan, nodes: NodeTable | None) -> Redactor:
     images += [target.recipe.nccl.sidecar_image for target in plan.targets]
     images += [plan.site.probe_image] if plan.site.probe_image != PROBE_IMAGE else []
     redactor = Redactor(_settings(plan), plan.snapshot, keep, filter(None, images))
-    for reason in (reason for node in nodes.nodes for reason in node.reasons) if nodes else ():
-        if reason.gpu and reason.gpu.serial:
-            redactor.hide(reason.gpu.serial)
+    if nodes:
+        for reason in (reason for node in nodes.nodes for reason in node.reasons):
+            if reason.gpu and reason.gpu.serial:
+                redactor.hide(reason.gpu.serial)
     return redactor
 
 

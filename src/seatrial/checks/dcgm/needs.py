@@ -6,7 +6,8 @@ from pathlib import Path
 from seatrial.checks.context import CheckContext
 from seatrial.checks.dcgm.results import PERSISTENCE_MODE
 from seatrial.fleet.nvidia.scripts import DRIVER_ENV, script_command
-from seatrial.recipes.models import Diagnostics, seconds
+from seatrial.recipes.diagnostics import Diagnostics
+from seatrial.recipes.durations import seconds
 from seatrial.tasks import Task
 
 IMAGE = "nvcr.io/nvidia/cloud-native/dcgm:4.6.0-1-ubuntu24.04"

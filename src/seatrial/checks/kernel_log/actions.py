@@ -8,7 +8,7 @@ from pathlib import Path
 from seatrial.checks.kernel_log.parser import Event
 from seatrial.documents.models import Model, validate
 from seatrial.documents.parsing import read_document
-from seatrial.recipes.models import XidAction
+from seatrial.recipes.diagnostics import XidAction
 
 REMEDIES: Mapping[XidAction, str] = {
     "note": "",

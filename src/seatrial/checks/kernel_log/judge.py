@@ -9,7 +9,8 @@ from seatrial.checks.kernel_log.actions import REMEDIES, action_for
 from seatrial.checks.kernel_log.parser import Event, parse_events, since_boot
 from seatrial.fleet.nvidia.scripts import Transcript
 from seatrial.fleet.tally import Tally
-from seatrial.recipes.models import XidAction, seconds
+from seatrial.recipes.diagnostics import XidAction
+from seatrial.recipes.durations import seconds
 from seatrial.verdicts import GpuId, Verdict
 from seatrial.wording import clipped, count, some
 

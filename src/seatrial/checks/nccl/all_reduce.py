@@ -24,7 +24,7 @@ def prepare(
 ) -> tuple[AllReduce, Requirement]:
     """Raises if the check could not pass whatever it measured, before any GPU is taken."""
     if findings := unusable_nodes(cohort):
-        raise Verdict("no Job was created: not every node can take part", findings).error()
+        raise Verdict("not run: not every node can take part", findings).error()
     plan = plan_all_reduce(cohort, recipe, check, site.image)
     if len(cohort.nodes) > site.at_once(len(cohort.nodes)):
         raise Incomplete(
@@ -52,7 +52,7 @@ def measure(
             shutil.move(output.log_file, log)
         log.touch()
         verdicts.append(judge_output(replace(output, log_file=log), plan, requirement))
-        backend.say(f"{title}: {verdicts[0].outcome}; releasing the GPUs")
+        backend.say(f"{title}: {verdicts[0].outcome}")
 
     monitor = Monitor(title, manifests, progress=latest_row, ended=ended)
     with TemporaryDirectory(prefix="seatrial-") as logs:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from seatrial.fleet.readings import constraint_row
-from seatrial.recipes.models import NodeCheck
+from seatrial.recipes.node_checks import NodeCheck
 from seatrial.recipes.quantities import parse_number
 from seatrial.recipes.recipe import Recipe, Requirement
 from seatrial.tasks import Output

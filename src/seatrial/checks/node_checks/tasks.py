@@ -1,6 +1,6 @@
 """What a node check runs."""
 
-from seatrial.recipes.models import NodeCheck
+from seatrial.recipes.node_checks import NodeCheck
 from seatrial.tasks import Task
 
 

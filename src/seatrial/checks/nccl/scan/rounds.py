@@ -63,7 +63,7 @@ def prepare(
     cohort = cohort.only(node for node in cohort.nodes if node.name not in borrowed)
     usable, unusable = usable_nodes(cohort), unusable_nodes(cohort)
     if unusable and (not usable or len(usable) + len(partners) < 2):
-        raise Verdict("no Job was created: too few nodes can take part", unusable).error()
+        raise Verdict("not run: too few nodes can take part", unusable).error()
     plan = plan_all_reduce(cohort.only([*usable, *partners]), recipe, SCAN, site.image)
     check_feasible(plan, recipe.constraint(SCAN), "scan")
     aims = aims_of(plan.task.fabric.scan if plan.task.fabric else None)
