@@ -52,12 +52,21 @@ def test_the_gpu_that_the_driver_lost_is_named(in_memory):
     run = in_memory(hardware(3, [on(1, gpu="lost", gpuIndex=2)]), "-k", "nvidia-smi")
     (lost,) = reasons(run, "gpu-1")
     assert (lost["text"], lost["gpu"]["index"]) == ("nvidia-smi shows 7 of 8 GPUs", 2)
+    assert "not tested" not in run.stdout
 
 
 def test_a_slow_node_explains_a_failed_all_reduce(in_memory):
     run = in_memory(hardware(faults=[on(1, speed=0.5)]))
     assert states(run) == {"good": "gpu-0 gpu-2 gpu-3 gpu-4 gpu-5", "bad": "gpu-1"}
     assert "Note: nccl-all-reduce-bw has not passed on 5 good nodes" in run.stdout
+
+
+def test_carry_on_is_not_advised_to_a_run_that_had_it(in_memory):
+    backend, lost = hardware(), Problem(Cause.NODE_LOST, "gpu-1 has vanished", ("gpu-1",))
+    usual = backend.program
+    backend.program = lambda task, nodes: lost if task.name == "nccl" else usual(task, nodes)
+    (caveat,) = table(in_memory(backend, "--carry-on"))["caveats"]
+    assert "has not passed on 5 good nodes" in caveat and "--carry-on" not in caveat
 
 
 @pytest.mark.parametrize("flags", [(), ("--carry-on",)])

@@ -71,6 +71,11 @@ def test_a_node_without_a_result_is_neither_passed_nor_accused(
     assert said in result["message"] and not result["extra"]["culprits"]
 
 
+def test_the_summary_counts_the_nodes_without_a_result(in_memory, site):
+    run = in_memory(fleet({"gpu-1": EVICTED}), *site("recorded"))
+    assert "disks; 1 other node not tested" in run.stdout
+
+
 def test_a_loop_over_no_outputs_is_no_pass(in_memory, site):
     run = in_memory(fleet({f"gpu-{n}": EVICTED for n in range(3)}), *site("bare"))
     assert (run.code, run.statuses()) == (1, {"bare": "other"}) and "ran on no node" in run.stdout

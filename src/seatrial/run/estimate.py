@@ -38,8 +38,8 @@ def _cost(plan: Plan, cases: Iterable[Case]) -> str:
                 gpu_seconds += task.expected_seconds * gpus
     if not counted:
         return f"unknown, since no length is stated for {some(unknown)}"
-    besides = some(["image pulls", "queueing", *unknown])
-    return f"about {_in_words(seconds)} and {gpu_seconds / 3600:,.1f} GPU-hours, besides {besides}"
+    cost = f"about {_in_words(seconds)} and {gpu_seconds / 3600:,.1f} GPU-hours"
+    return f"{cost}; not counted: {some(['image pulls', 'queueing', *unknown])}"
 
 
 def _in_words(seconds: float) -> str:

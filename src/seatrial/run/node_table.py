@@ -15,7 +15,7 @@ def node_table(plan: Plan, checks: Sequence[Checked], deselected: Sequence[str])
         run_id=plan.site.run_id,
         simulated=bool(plan.options.lab) or plan.snapshot.simulated,
         nodes=rows,
-        caveats=tuple(dict.fromkeys(caveats(rows, checks, deselected))),
+        caveats=tuple(dict.fromkeys(caveats(rows, checks, deselected, plan.options.carry_on))),
     )
     return with_drain_command(table, plan)
 

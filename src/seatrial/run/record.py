@@ -43,6 +43,9 @@ class Record:
             more = [finding for finding in self._unmeasured if finding not in verdict.findings]
             extra = {"nodesTested": len(self.tested), **verdict.extra}
             verdict = replace(verdict, findings=[*verdict.findings, *more], extra=extra)
+            if missed := {n for each in more for n in (*each.nodes, *each.in_doubt)} - self.tested:
+                summary = f"{verdict.summary}; {count(len(missed), 'other node')} not tested"
+                verdict = replace(verdict, summary=summary)
         self.verdict = _added(self.verdict, verdict)
         if verdict.table:
             with self.file("logs", ".csv").open("w", newline="", encoding="utf-8") as file:

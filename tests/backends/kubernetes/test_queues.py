@@ -79,7 +79,7 @@ class Managed:
         return wait_for(found, Deadline(60), resource.plural, interval=0.05)
 
     def until_one_waits(self):
-        self.until(WORKLOADS, lambda workload: condition(workload, "QuotaReserved", "False"))
+        return self.until(WORKLOADS, lambda workload: condition(workload, "QuotaReserved", "False"))
 
 
 @pytest.fixture
@@ -140,6 +140,18 @@ def test_a_preemption_is_named_and_accuses_nobody(site, task):
     )
     site.rival(**{PRIORITY_LABEL: "high"})
     assert "Preempted to accommodate" in problem_of(running.result(60), Cause.EVICTED)
+
+
+@pytest.mark.slow
+def test_a_workload_that_is_deactivated_while_it_waits_ends_early(site):
+    site.start()
+    site.rival()
+    running = site.submit(ON_GROUP, queue_seconds=30)
+    (ours,) = site.until_one_waits()
+    site.kube.patch(
+        WORKLOADS.path("seatrial", ours["metadata"]["name"]), {"spec": {"active": False}}
+    )
+    assert "its Workload was deactivated" in problem_of(running.result(20))
 
 
 @pytest.mark.slow

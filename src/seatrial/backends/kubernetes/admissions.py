@@ -33,7 +33,7 @@ class Admissions:
         self._resource, self._feed = kueue_resource(cluster, "workloads"), None
         if self._resource:
             with suppress(ApiError):
-                self._feed = watcher.follow(self._resource, self._site.namespace, keep=_status_only)
+                self._feed = watcher.follow(self._resource, self._site.namespace, keep=_slim)
         self._workloads: dict[str, Object] = {}
         self._seen: set[str] = set()
         self._admitted: dict[str, float] = {}
@@ -107,6 +107,8 @@ class Admissions:
             named = self._site.priority_class
             exists = f"that the WorkloadPriorityClass {named} exists and " if named else ""
             return f"Kueue has made no Workload for it; check {exists}that Kueue runs", True
+        if not workload["spec"]["active"]:
+            return "its Workload was deactivated; ask the queue's administrator why", True
         if pending := condition(workload, "QuotaReserved", "False"):
             said = pending.get("message", "")
             return clipped(said, 500), bool(_HOPELESS.search(said) and not _CURABLE.search(said))
@@ -143,5 +145,7 @@ def _flavor_miss(workload: Object, pods: Iterable[Object], nodes: Sequence[Node]
     return None
 
 
-def _status_only(workload: Object) -> Object:
-    return {"metadata": workload["metadata"], "status": workload.get("status", {})}
+def _slim(workload: Object) -> Object:
+    """The Workload without its pod templates."""
+    spec = {"active": workload["spec"].get("active", True)}
+    return {"metadata": workload["metadata"], "spec": spec, "status": workload.get("status", {})}

@@ -42,6 +42,8 @@ class Wave:
         self.events = watcher.follow(EVENTS, self.namespace, True, fieldSelector="type=Warning")
         self.grace = pods.GracePeriods(cluster.kube.clock)
         self.container = task.name
+        self.its = f"its {task.name} pod"
+        """The subject of what is said of a node."""
         self.waiting: dict[str, str] = {}
         """The node of each pod that has no result yet."""
         self.results: dict[str, Future[Output]] = {}
@@ -61,9 +63,7 @@ class Wave:
             if error := creation.exception():
                 self._give_up(name, Cause.NOT_STARTED, str(error))
         try:
-            self.watcher.until(
-                lambda: reservation.lost() or self._collect(), deadline, f"its {self.task.name}"
-            )
+            self.watcher.until(lambda: reservation.lost() or self._collect(), deadline, self.its)
         except (TimedOut, KubeError) as error:
             seen = {pod["metadata"]["name"]: pod for pod in self.pods.items}
             for name in list(self.waiting):
@@ -73,7 +73,7 @@ class Wave:
         return {node: self.results[node].result() for node in manifests}
 
     def _collect(self) -> bool:
-        events, owners, its = self.events.items, {}, f"its {self.task.name}"
+        events, owners, its = self.events.items, {}, self.its
         troubles: list[pods.Trouble] = []
         gone = {pod["metadata"]["name"] for pod in self.pods.gone}
         if self.admissions:
@@ -115,9 +115,7 @@ class Wave:
         if problem := self.admissions.problem(pod, [pod], [self.nodes[self.waiting[name]]]):
             self._give_up(name, problem.cause, problem.text)
         elif self.admissions.running_for(pod) > seconds:
-            self._time_out(
-                name, pod, f"gave up {seconds} s after its {self.task.name} was admitted"
-            )
+            self._time_out(name, pod, f"gave up {seconds} s after {self.its} was admitted")
         return name in self.waiting and not is_held(pod)
 
     def _time_out(self, pod_name: str, pod: Object | None, why: str) -> None:
@@ -141,7 +139,7 @@ class Wave:
         return Output((node,), problem=Problem(cause, why, (node,)))
 
     def _read(self, node: str, pod: Object, end: Object) -> Output:
-        kube, name, its = self.cluster.kube, pod["metadata"]["name"], f"its {self.task.name}"
+        kube, name, its = self.cluster.kube, pod["metadata"]["name"], self.its
         if (ran_on := pods.node_of(pod)) != node:
             return self._without_result(node, Cause.MISPLACED, f"{its} ran on {ran_on} instead")
         if cause := pods.exit_cause(end):

@@ -101,7 +101,10 @@ def _each_once(reasons: list[Reason]) -> tuple[Reason, ...]:
 
 
 def caveats(
-    rows: Sequence[NodeVerdict], checks: Sequence[Checked], deselected: Sequence[str]
+    rows: Sequence[NodeVerdict],
+    checks: Sequence[Checked],
+    deselected: Sequence[str],
+    carried_on: bool = False,
 ) -> Iterator[str]:
     """What a reader must know before acting on the states."""
     good = {row.name for row in rows if row.state is State.GOOD}
@@ -110,13 +113,14 @@ def caveats(
         yield "all nodes have the same fault; look for a common cause before you take any out"
     if not good:
         return
+    advice = "run it again" if carried_on else "--carry-on runs it"
     for checked in checks:
         if not checked.measures:
             yield from (claim.reason.text for claim in checked.report.claims if not claim.nodes)
         elif spared := good.intersection(checked.report.nodes) - checked.cleared:
             yield (
                 f"{checked.check} has not passed on {count(len(spared), 'good node')}, as other "
-                "nodes were in its way; --carry-on runs it without those"
+                f"nodes were in its way; {advice} without those"
             )
     if deselected:
         yield f"the good nodes have not had {some(dict.fromkeys(deselected), 12)}: left out"
