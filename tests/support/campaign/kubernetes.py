@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from seatrial.backends.kubernetes.api.errors import KubeError
 from seatrial.backends.kubernetes.api.resources import JOBS, NODES, PODS
+from seatrial.backends.kubernetes.installation import JOBSETS
 from seatrial.lab.scenario import load_scenario
 from seatrial.lab.simulation import Simulation
 from seatrial.waiting import Deadline, TimedOut, wait_for
@@ -18,7 +19,8 @@ def run_on_kubernetes(case, folder, plane):
     scenario = load_scenario(str(scenario_file(folder, None, **case.scenario)))
     with Simulation(plane, scenario) as simulation:
         try:
-            jobs, pods = (simulation.watcher.follow(kind, NAMESPACE) for kind in (JOBS, PODS))
+            kinds = (PODS, JOBS, JOBSETS) if "round trips" in case.features else (PODS, JOBS)
+            pods, *feeds = (simulation.watcher.follow(kind, NAMESPACE) for kind in kinds)
             theirs = set(remains(simulation))
             run_with_upset(
                 case,
@@ -28,7 +30,7 @@ def run_on_kubernetes(case, folder, plane):
                 lambda: _upset(case, simulation, pods.items),
             )
             case.injected = simulation.proxy.injected
-            _check_objects(case, simulation, theirs, jobs.items + jobs.gone)
+            _check_objects(case, simulation, theirs, [j for f in feeds for j in f.items + f.gone])
         finally:
             simulation.clear()
 
@@ -63,4 +65,4 @@ def _check_objects(case, simulation, theirs, jobs):
     names = Counter(j["metadata"]["name"] for j in jobs if not j["metadata"].get("ownerReferences"))
     all_reduces = [name for name in names if name.startswith("seatrial-nccl-")]
     twice, left = [name for name in names if names[name] > 1] + all_reduces[1:], leaks()
-    hold(case, {f"a duplicate Job: {twice}": twice, f"a leak: {left}": left})
+    hold(case, {f"a duplicate Job or JobSet: {twice}": twice, f"a leak: {left}": left})
