@@ -1,8 +1,12 @@
 """A Slurm lab that a test can look into, and the backend on it."""
 
 import os
+import re
+import signal
+import subprocess
 import tempfile
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -55,6 +59,29 @@ class SlurmLab:
                 continue
         return found
 
+    def find(self, pattern):
+        return [pid for pid, line in self.processes().items() if re.search(pattern, line)]
+
+    @contextmanager
+    def restarted_controller(self, number=signal.SIGTERM, outage=0):
+        """Ends slurmctld with a signal, and runs another from `outage` seconds later."""
+        (pid,) = self.find(r"slurmctld\S* -D")
+        (munged,) = self.find(r"munged\S* --foreground")
+        entries = Path(f"/proc/{munged}/environ").read_text().split("\0")
+        env = dict(entry.split("=", 1) for entry in entries if entry)
+        os.kill(pid, number)
+        self.until(lambda: pid not in self.processes(), "slurmctld to end")
+        time.sleep(outage)
+        enter = ["nsenter", f"--target={munged}", "--net", "--uts", "--pid", "--mount"]
+        enter += ["--user", "--preserve-credentials"] if os.geteuid() else []
+        quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        # It joins the lab's process table, so it ends with the lab. nsenter only waits for it.
+        with subprocess.Popen([*enter, "slurmctld", "-D", "-i"], env=env, **quiet):
+            try:
+                yield
+            finally:
+                signal_all(self.find(r"^\S*slurmctld\S* -D"), signal.SIGKILL)
+
     @contextmanager
     def session(self, settings=None, **site):
         site = {"queue_seconds": 90} | site
@@ -81,6 +108,12 @@ class Session:
     def on_groups(self, task, *groups, **monitor):
         monitor = Monitor("test", **monitor)
         return self.backend.run_groups(task, self.cohort, groups, self.logs, monitor)
+
+
+def signal_all(pids, number):
+    for pid in list(pids):
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 def require_namespaces():

@@ -73,6 +73,19 @@ def test_one_unanswered_command_costs_neither_a_result_nor_the_job(site, command
     assert len(site.submitted()) == 1 and (site.folder / "once").exists()
 
 
+def test_a_step_waits_until_its_node_has_registered_with_a_restarted_controller(site):
+    cohort = site.cohort()
+    site.run(cohort)
+    write(site.folder / "nodes", IDLE.replace("idle", "unknown"))
+    site.first("sinfo", "echo >>asked; [ $(wc -l <asked) -lt 8 ] || sed -i s/unknown/idle/ nodes")
+    refusal = "Unable to create step for job 7: Memory required by task is not available"
+    site.first(
+        "srun", f"! grep -q unknown nodes || {{ echo 'srun: error: {refusal}' >&2; exit 1; }}"
+    )
+    assert all(each.succeeded for each in site.run(cohort).values())
+    assert len(site.submitted()) == 1
+
+
 def test_a_topology_that_got_no_answer_is_not_taken_for_none(site):
     site.away_once("scontrol", code=0, when='[ "$2" = topology ]')
     assert site.cohort().nodes[0].labels["topology/leaf"] == "leaf"

@@ -79,3 +79,13 @@ def test_a_step_that_is_cancelled_or_loses_its_node_has_no_result_though_srun_ex
     assert not any(each.succeeded for each in outputs.values()), outputs
     assert outputs["gpu-0"].problem.cause is Cause.NODE_LOST
     assert not outputs["gpu-1"].problem.cause.is_fault
+
+
+def test_a_task_right_after_a_restart_of_slurmctld_runs_in_the_same_job():
+    with running_slurm(pools=POOLS) as lab, lab.session() as session:
+        session.on_nodes(QUICK)
+        with lab.restarted_controller():
+            outputs = session.on_nodes(QUICK)
+            assert all(each.succeeded for each in outputs.values()), outputs
+            assert len(lab.jobs("all")) == 1
+            session.backend.finish()

@@ -4,21 +4,22 @@ import os
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from seatrial.backends.base import Say
+from seatrial.backends.slurm import commands
 from seatrial.backends.slurm.commands import Slurm
 from seatrial.backends.slurm.inventory import SlurmNode, read_inventory
 from seatrial.backends.slurm.job_requests import JobRequest, common_partition
 from seatrial.backends.slurm.jobs import Allocation
 from seatrial.backends.slurm.queueing import NeverStarts, await_grant, never_starts
 from seatrial.backends.slurm.reservations import read_reservations
-from seatrial.backends.slurm.rules import UNREGISTERED, SlurmRules
+from seatrial.backends.slurm.rules import DOWN, UNREGISTERED, SlurmRules
 from seatrial.backends.slurm.site import SlurmSite
 from seatrial.errors import Incomplete
 from seatrial.tasks import Task
-from seatrial.waiting import TimedOut
+from seatrial.waiting import Deadline, TimedOut, wait_for
 from seatrial.wording import count, some
 
 IDLE_SECONDS = 60
@@ -71,6 +72,17 @@ class Allocator:
 
     def inventory(self) -> dict[str, SlurmNode]:
         return read_inventory(self._slurm, self._site.partition)
+
+    def await_registration(self, names: Set[str]) -> None:
+        """Gives a slurmctld that has just started the time to hear from these nodes."""
+
+        def settled() -> bool:
+            states = [node.state for name, node in self.inventory().items() if name in names]
+            return not any(UNREGISTERED in state and not state & DOWN for state in states)
+
+        with suppress(TimedOut):
+            deadline = Deadline(commands.RETRY_SECONDS)
+            wait_for(settled, deadline, "the nodes to register", interval=commands.RETRY_PAUSE)
 
     def _obtain(self, task: Task, needed: set[str], request: JobRequest, say: Say) -> Grant:
         wanted = {node.name for node in request.nodes}

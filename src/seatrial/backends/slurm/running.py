@@ -29,6 +29,9 @@ from seatrial.fleet.nodes import Node
 from seatrial.tasks import Cause, Output, Problem
 from seatrial.wording import clipped, some
 
+_NOT_REGISTERED = "Memory required by task is not available"
+"""How Slurm 22.05 refuses a step on a node that has not registered since slurmctld started."""
+
 
 @dataclass
 class Runner:
@@ -92,17 +95,20 @@ class Runner:
         return outputs
 
     def _run_in(self, job: Allocation, steps: Sequence[Step], retries: int) -> list[Output]:
-        """Runs the steps, and again those that did not start because slurmctld did not answer."""
+        """Runs the steps, and again those that did not start because slurmctld was away."""
         run_steps(self.slurm, str(job.id), self.launch.task, steps, self.monitor, self.say)
         after = self._aftermath(job) if any(step.ended_badly for step in steps) else Aftermath()
         outputs, again = [], []
         for step in steps:
             output = self._output(step, job, after)
-            if retries and not step.started and _unanswered(output.problem):
+            if retries and not step.started and _controller_was_away(output.problem):
                 again.append(self._step(step.nodes))
             else:
                 outputs.append(output)
-        return outputs + self._run_in(job, again, retries - 1) if again else outputs
+        if again:
+            self.allocator.await_registration({name for step in again for name in step.nodes})
+            outputs += self._run_in(job, again, retries - 1)
+        return outputs
 
     def _step(self, nodes: Group) -> Step:
         stem = self.logs / workload_name(self.launch.task.name)
@@ -152,10 +158,10 @@ class Runner:
         return read_ending(code, messages, step.nodes, len(step.started) == len(step.nodes), mpi)
 
 
-def _unanswered(problem: Problem | None) -> bool:
+def _controller_was_away(problem: Problem | None) -> bool:
     if problem is None or problem.cause is not Cause.NOT_STARTED:
         return False
-    return bool(NO_CONTROLLER.search(problem.text))
+    return bool(NO_CONTROLLER.search(problem.text)) or _NOT_REGISTERED in problem.text
 
 
 def _kind(node: Node) -> tuple[object, ...]:
