@@ -149,3 +149,15 @@ def test_another_kind_of_machine_with_the_same_model_is_no_peer():
     probes = {n: Probe(parse_smi(smi_report({POWER: w})), None, 1) for n, w in watts.items()}
     verdict = judge_health(Cohort("generic", "H100", nodes), probes, resolve(BUILTIN, "training"))
     assert verdict.culprits == ["b"]
+
+
+def test_nodes_without_a_type_are_told_apart_by_the_product_that_they_report():
+    # As under Slurm, where the GRES type of both is a100.
+    small = {"product_name": "NVIDIA A100-SXM4-40GB", "fb_memory_usage/total": "40960 MiB"}
+    large = {"product_name": "NVIDIA A100-SXM4-80GB", "fb_memory_usage/total": "81920 MiB"}
+    gpus = {"a": large, "b": large, "c": small}
+    nodes = tuple(read_node(raw_node(n, 1, {"nvidia.com/gpu.product": "a100"})) for n in gpus)
+    probes = {name: Probe(parse_smi(smi_report(gpu)), None, 1) for name, gpu in gpus.items()}
+    verdict = judge_health(Cohort("generic", "A100", nodes), probes, resolve(BUILTIN, "training"))
+    assert verdict.passed, verdict
+    assert "c: NVIDIA A100-SXM4-40GB, against NVIDIA A100-SXM4-80GB on 2 nodes" in verdict.notes

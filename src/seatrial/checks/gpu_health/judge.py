@@ -17,6 +17,7 @@ from seatrial.checks.gpu_health.peers import (
     by_machine,
     odd_drivers,
     odd_gpus,
+    product_notes,
     vbios_notes,
 )
 from seatrial.fleet.availability import unusable_nodes
@@ -72,7 +73,7 @@ def judge_health(cohort: Cohort, probes: Mapping[str, Probe], recipe: Recipe) ->
     bad = [(name, gpu, texts) for name, gpu in gpus if (texts := ailments[name, gpu.index])]
     findings += [_against_gpu(n, gpu, t) for n, gpu, texts in bad for t in texts]
     findings += odd_drivers(reports)
-    judgement.notes += vbios_notes(reports)
+    judgement.notes += [*product_notes(reports), *vbios_notes(reports)]
     _judge_constraints(judgement, recipe, reports)
     judgement.notes += [
         f"{_subject(name, gpu)}: {gpu.lifetime_uncorrectable_errors} uncorrectable ECC errors in "

@@ -25,10 +25,16 @@ _OFTEN_X8 = ("T4", "A10G")
 def by_machine(
     nodes: Sequence[Node], reports: Mapping[str, SmiReport]
 ) -> Iterator[dict[str, SmiReport]]:
-    """The reports of each kind of machine. One cohort can have A100s of 40 GB and of 80 GB."""
-    kinds = group(nodes, lambda node: node.instance_type or node.labels.get(GFD_PRODUCT))
-    for alike in kinds.values():
-        yield {node.name: reports[node.name] for node in alike if node.name in reports}
+    """The reports of each kind of machine. One cohort can have A100s of 40 GB and of 80 GB.
+
+    Without a machine type the reported product counts too: Slurm's GRES type is a100 for both.
+    """
+
+    def kind(node: Node) -> str | tuple[str | None, str | None]:
+        return node.instance_type or (node.labels.get(GFD_PRODUCT), _product(reports[node.name]))
+
+    for alike in group([node for node in nodes if node.name in reports], kind).values():
+        yield {node.name: reports[node.name] for node in alike}
 
 
 def odd_gpus(reports: Mapping[str, SmiReport]) -> Iterator[tuple[str, Gpu, str]]:
@@ -64,6 +70,12 @@ def vbios_notes(reports: Mapping[str, SmiReport]) -> Iterator[str]:
         yield f"{some(odd)}: VBIOS {version}, {against}"
 
 
+def product_notes(reports: Mapping[str, SmiReport]) -> Iterator[str]:
+    products = {name: _product(report) for name, report in reports.items()}
+    for product, odd, against in _odd_nodes(products):
+        yield f"{some(odd)}: {product}, {against}"
+
+
 def odd_drivers(reports: Mapping[str, SmiReport]) -> Iterator[Finding]:
     """Where as many nodes have one driver as another, none of them is the culprit."""
     drivers = {name: report.driver for name, report in reports.items()}
@@ -73,6 +85,11 @@ def odd_drivers(reports: Mapping[str, SmiReport]) -> Iterator[Finding]:
         reason = f"driver {version} on all GPUs, {against}"
         remedy = "install the same driver everywhere"
         yield fault(f"{some(odd)}: {reason}; {remedy}", culprits, reason=reason, remedy=remedy)
+
+
+def _product(report: SmiReport) -> str | None:
+    product: str | None = _usual([gpu.product for gpu in report.gpus])[0]
+    return product
 
 
 def _odd_nodes(values: Mapping[str, str | None]) -> Iterator[tuple[str, list[str], str]]:
