@@ -232,6 +232,17 @@ def test_a_vm_that_the_rig_is_slow_to_boot_is_not_the_programs_fault():
     assert judged("jobs-run", seen).outcome is Outcome.FAILED
 
 
+def test_the_rig_is_not_blamed_for_a_running_vm_that_the_program_deleted():
+    seen, new = refused(WARM), tuple(WARM.resumed)
+    seen.calls = [Call(NOW, "bulkInsert", 200, new, creates=True, delivered=new)]
+    assert judged("jobs-run", seen).outcome is Outcome.INCOMPLETE
+    seen.calls.append(Call(NOW + 1, "delete", 200, ("sim-warm-0",)))
+    verdict = judged("jobs-run", seen)
+    assert verdict.outcome is Outcome.FAILED, verdict
+    assert "deleted" in str(verdict)
+    assert "sim-warm-0" in str(verdict)
+
+
 @pytest.mark.parametrize(
     ("parent", "afterok", "outcome"),
     [

@@ -14,6 +14,7 @@ from seatrial.wording import count, some
 _UP_TO_SLURM = {"CONFIGURING", "RUNNING", "COMPLETING", "COMPLETED", "FAILED"}
 _RIG = "the rig is overloaded, or its slurmd cannot run jobs on this machine"
 _LEAVE_READY = "A failed attempt must leave the job and its nodes ready for the next"
+_KEEP_RUNNING = "Leave alone the nodes of a job that are not in the hostlist argument"
 
 
 def _jobs_run(seen: Observation, scenarios: Sequence[Scenario], _: Limits) -> Verdict:
@@ -32,6 +33,8 @@ def _jobs_run(seen: Observation, scenarios: Sequence[Scenario], _: Limits) -> Ve
         elif stuck := [f"job {j.name} is {_state(j)}" for j in jobs if j.state != "COMPLETED"]:
             vms = f"{some(lacking, 4)} never got a VM" if lacking else "its VMs were created"
             advice = _LEAVE_READY
+            if deleted := _deleted(seen, scenario):
+                vms, advice = f"the running VM of {some(deleted)} was deleted", _KEEP_RUNNING
             if jobs[0].heterogeneous and states == ["IDLE+POWERED_DOWN"] and not jobs[0].held:
                 advice = (
                     "Only backfill starts such a job, and it overlooks nodes that have been DOWN: "
@@ -85,15 +88,28 @@ def _cut_off(seen: Observation, job: Job) -> bool:
     return (seen.still_running or seen.running_at_end) and not job.ended
 
 
-def _supplied(seen: Observation, scenario: Scenario) -> bool:
-    """Whether each node ended up with a VM and in service. Booting it is the rig's work."""
-    vms: set[str] = set()
+def _final_vms(seen: Observation, scenario: Scenario) -> set[str]:
+    vms = set(scenario.nodes[: scenario.running])
     for call in seen.calls:
         vms.update(call.delivered)
         if call.method == "delete" and not call.code:
             vms.difference_update(call.names)
+    return vms
+
+
+def _deleted(seen: Observation, scenario: Scenario) -> list[str]:
+    """The nodes that were up from the start and have lost their VM."""
+    return sorted(set(scenario.nodes[: scenario.running]) - _final_vms(seen, scenario))
+
+
+def _supplied(seen: Observation, scenario: Scenario) -> bool:
+    """Whether each node ended up with a VM and in service. Booting it is the rig's work."""
     labels = (seen.nodes[node][-1].value.label for node in scenario.resumed)
-    return vms >= set(scenario.resumed) and not any("DOWN" in s or "DRAIN" in s for s in labels)
+    return (
+        _final_vms(seen, scenario) >= set(scenario.resumed)
+        and not _deleted(seen, scenario)
+        and not any("DOWN" in label or "DRAIN" in label for label in labels)
+    )
 
 
 def _state(job: Job) -> str:
