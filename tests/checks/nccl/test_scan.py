@@ -134,6 +134,7 @@ def test_a_node_that_was_not_measured_is_not_healthy_and_its_partner_is_cleared(
     found = verdict(racked(8), absent={"n2"})
     assert (found.outcome, found.extra["nodesTested"]) == ("incomplete", 7)
     assert [finding.text for finding in found.findings] == ["n2: not measured: it vanished"]
+    assert [finding.reason for finding in found.findings] == ["not measured: it vanished"]
 
 
 @pytest.mark.parametrize(

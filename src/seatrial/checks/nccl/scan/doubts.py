@@ -45,8 +45,11 @@ def unmeasured(analysis: Analysis) -> Iterator[Finding]:
     known = analysis.cleared | analysis.accused | reported
     reasons = {node: m.unknown for m in analysis.measurements if m.unknown for node in m.group}
     if nodes := [node for node in analysis.subjects if node not in known]:
-        why = reasons.get(nodes[0], "no good partner was left")
-        yield unknown(f"{some(nodes)}: not measured: {clipped(why)}", nodes, reason="not measured")
+        causes = [reasons.get(node, "no good partner was left") for node in nodes]
+        first = f"not measured: {clipped(causes[0])}"
+        # The node table gives each node the reason, so one node's cause must not go to another.
+        reason = first if len(set(causes)) == 1 else "not measured"
+        yield unknown(f"{some(nodes)}: {first}", nodes, reason=reason)
     elif not analysis.accused and (uplinks := set(analysis.uplinks) - known):
         text = f"not measured: {some(sorted(map(str, uplinks)), 4)}"
         yield unknown(text, _nodes_of(analysis, uplinks), reason="its uplink was not measured")
