@@ -141,22 +141,32 @@ def test_of_two_nodes_with_two_drivers_neither_is_the_culprit():
 
 
 def test_another_kind_of_machine_with_the_same_model_is_no_peer():
-    def node(name, product):
-        return read_node(raw_node(name, 1, {"nvidia.com/gpu.product": product}))
-
-    nodes = (node("a", "H100-80GB-HBM3"), node("b", "H100-80GB-HBM3"), node("c", "H100-PCIe"))
-    watts = {"a": "700 W", "b": "500 W", "c": "350 W"}
-    probes = {n: Probe(parse_smi(smi_report({POWER: w})), None, 1) for n, w in watts.items()}
+    pcie = {POWER: "350 W", "product_name": "NVIDIA H100 PCIe"}
+    gpus = {"a": {POWER: "700 W"}, "b": {POWER: "500 W"}, "c": pcie}
+    nodes = tuple(read_node(raw_node(n, 1, {"nvidia.com/gpu.product": "H100"})) for n in gpus)
+    probes = {name: Probe(parse_smi(smi_report(gpu)), None, 1) for name, gpu in gpus.items()}
     verdict = judge_health(Cohort("generic", "H100", nodes), probes, resolve(BUILTIN, "training"))
     assert verdict.culprits == ["b"]
 
 
-def test_nodes_without_a_type_are_told_apart_by_the_product_that_they_report():
+def test_a_node_that_is_labelled_otherwise_still_has_peers():
+    usual = {"nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3"}
+    labels = {"a": usual, "b": usual, "c": {"nvidia.com/gpu.product": "h100"}}
+    nodes = tuple(read_node(raw_node(name, 1, own)) for name, own in labels.items())
+    watts = {"a": "700 W", "b": "700 W", "c": "350 W"}
+    probes = {n: Probe(parse_smi(smi_report({POWER: w})), None, 1) for n, w in watts.items()}
+    verdict = judge_health(Cohort("generic", "H100", nodes), probes, resolve(BUILTIN, "training"))
+    assert verdict.culprits == ["c"]
+
+
+@pytest.mark.parametrize("no_type", ["", "k3s", "rke2"])
+def test_nodes_without_a_type_are_told_apart_by_the_product_that_they_report(no_type):
     # As under Slurm, where the GRES type of both is a100.
     small = {"product_name": "NVIDIA A100-SXM4-40GB", "fb_memory_usage/total": "40960 MiB"}
     large = {"product_name": "NVIDIA A100-SXM4-80GB", "fb_memory_usage/total": "81920 MiB"}
     gpus = {"a": large, "b": large, "c": small}
-    nodes = tuple(read_node(raw_node(n, 1, {"nvidia.com/gpu.product": "a100"})) for n in gpus)
+    labels = {"nvidia.com/gpu.product": "a100", "node.kubernetes.io/instance-type": no_type}
+    nodes = tuple(read_node(raw_node(name, 1, labels)) for name in gpus)
     probes = {name: Probe(parse_smi(smi_report(gpu)), None, 1) for name, gpu in gpus.items()}
     verdict = judge_health(Cohort("generic", "A100", nodes), probes, resolve(BUILTIN, "training"))
     assert verdict.passed, verdict

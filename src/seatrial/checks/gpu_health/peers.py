@@ -8,7 +8,6 @@ from seatrial.fleet.cohorts import group
 from seatrial.fleet.gpus import gpu_model
 from seatrial.fleet.nodes import Node
 from seatrial.fleet.nvidia.smi import Gpu, SmiReport
-from seatrial.fleet.platforms import GFD_PRODUCT
 from seatrial.verdicts import Finding, fault
 from seatrial.wording import count, some
 
@@ -20,6 +19,8 @@ _ALIKE: tuple[tuple[str, Callable[[Gpu], Any], str, str], ...] = (
 )
 _OFTEN_X8 = ("T4", "A10G")
 """Healthy ones report x8 of x16 on AWS (influxdata/telegraf, its nvidia_smi test data)."""
+_NO_TYPE = ("", "k3s", "rke2")
+"""These distributions give their own name as the instance type of every node."""
 
 
 def by_machine(
@@ -27,11 +28,12 @@ def by_machine(
 ) -> Iterator[dict[str, SmiReport]]:
     """The reports of each kind of machine. One cohort can have A100s of 40 GB and of 80 GB.
 
-    Without a machine type the reported product counts too: Slurm's GRES type is a100 for both.
+    Without a machine type the reported product decides: Slurm's GRES type is a100 for both.
     """
 
-    def kind(node: Node) -> str | tuple[str | None, str | None]:
-        return node.instance_type or (node.labels.get(GFD_PRODUCT), _product(reports[node.name]))
+    def kind(node: Node) -> str | None:
+        typed = node.instance_type not in _NO_TYPE
+        return node.instance_type if typed else _product(reports[node.name])
 
     for alike in group([node for node in nodes if node.name in reports], kind).values():
         yield {node.name: reports[node.name] for node in alike}
