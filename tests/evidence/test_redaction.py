@@ -94,6 +94,12 @@ def test_a_host_list_names_the_aliases():
     assert redactor.text(text := "mlx5_[0-3] a[9-1] b[0-99999999999]") == text
 
 
+@pytest.mark.parametrize(("own", "listed"), [(".corp.example", ""), ("", ".corp.example")])
+def test_a_host_list_is_hidden_with_or_without_the_domain(own, listed):
+    nodes = tuple(Node(f"moon-{n}{own}", "generic", "H100", 8) for n in (1, 2))
+    assert "moon" not in Redactor({}, Snapshot(nodes), [], []).text(f"on moon-[1-2]{listed}")
+
+
 def test_a_shipped_image_keeps_its_name():
     shipped, own = (f"us-docker.pkg.dev/{name}/nccl:1" for name in ("gce-ai-infra", "moonshot"))
     redactor = Redactor({}, SNAPSHOT, [], [shipped, own])

@@ -35,6 +35,7 @@ class Redactor(Scrubber):
         self._aliases = {word: word for word in (*keep, *versions, *facts)}
         self._versions = versions  # Azure Linux's kernel 6.6.47.1 is no address.
         self._nodes = {node.name for node in nodes}
+        self._short_names = {name.partition(".")[0] for name in self._nodes}
         self._counts: Counter[str] = Counter()
         self._labels: dict[tuple[str, str], str] = {}
         self._names_in = lru_cache(2**16)(self._replace_names)
@@ -156,7 +157,7 @@ class Redactor(Scrubber):
             names = expand(text, "")
         except BadInput:
             return text
-        if self._nodes.isdisjoint(names):
+        if self._short_names.isdisjoint(name.partition(".")[0] for name in names):
             return text
         aliases = (self._aliases.get(name) or self._alias_in_place("host", name) for name in names)
         return ",".join(compress(aliases))
