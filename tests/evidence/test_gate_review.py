@@ -56,6 +56,7 @@ def test_a_change_that_was_not_rebased_meets_the_floor_that_the_base_has_now(
     row = gate()["site"]
     assert row["state"] == "stale" and "330 GB/s does not meet >= 400" in texts(row)
     assert f"changed since the run: {BANDWIDTH}: >= 90% -> >= 400" in texts(row)
+    assert row["commands"][0] == "git merge main"
 
 
 def test_edits_to_one_file_merge_and_a_conflict_is_an_error(on_main, gate, cli, recipes):

@@ -45,6 +45,8 @@ class Review:
     merge_base: str
     recipes_at: str
     allow_simulated: bool = False
+    behind: bool = False
+    """The base has commits that the change lacks."""
     compared: int = 0
     rows: list[Row] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -93,7 +95,7 @@ def review(
         now = change = tree(repository.commit(head), head) if head else change
         if fork != tip:
             now = merge(repository, tree(fork, fork[:12]), before, change, paths, scratch / "merge")
-        result = Review(base, fork, at, allow_simulated)
+        result = Review(base, fork, at, allow_simulated, behind=fork != tip)
         _compare(result, before, now, earlier, everything)
     return result
 

@@ -127,7 +127,10 @@ def _commands(row: Row, review: Review) -> list[str]:
         return [shlex.join(["git", "rm", "--", *row.files])]
     catalogue = [] if review.recipes_at == "recipes" else ["--recipes", review.recipes_at]
     validate = shlex.join(["seatrial", "validate", *catalogue, "--recipe", row.recipe])
+    # Without the base's edits, a new run could be stale again.
+    merge = [shlex.join(["git", "merge", review.base])] if review.behind else []
     return [
+        *merge,
         f'{validate} --sign-key "$KEY"',
         shlex.join(["seatrial", "evidence", "add", *catalogue, f"reports/latest/{row.recipe}"]),
     ]
