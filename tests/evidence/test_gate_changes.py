@@ -128,6 +128,7 @@ def test_not_being_able_to_tell_is_never_nothing_affected(repo, cli, tmp_path, m
 
     for ref in ("nope", "", "--all", "main:recipes"):
         refused("unknown ref", f"--base={ref}")
+    refused("`git branch --all` lists", "--base=origin/main")
     refused("no catalogue in typo/overlays", "--base", "main", "--recipes", "typo")
     git(repo, "checkout", "--quiet", "--orphan", "alone")
     write(repo / "other", "")

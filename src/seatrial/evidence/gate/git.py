@@ -29,7 +29,8 @@ class Repository:
             return self._line("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         except BadInput:
             raise BadInput(
-                f'unknown ref "{ref}" in {self.root}; fetch it, or name it as in origin/main'
+                f'unknown ref "{ref}" in {self.root}; fetch it, or name one that '
+                "`git branch --all` lists"
             ) from None
 
     def merge_base(self, base: str, head: str) -> str:
