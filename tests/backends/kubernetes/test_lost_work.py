@@ -77,6 +77,14 @@ def test_a_timeout_says_whether_the_pod_had_started(lab, tmp_path):
     assert stuck.cause is Cause.TIMED_OUT and "it had not started" in stuck.text
 
 
+def test_a_program_that_the_lab_does_not_know_points_to_the_scenario(lab, tmp_path):
+    simulation = lab()
+    cohort, task = cohort_in(take_snapshot(simulation.kube)), Task(command=["fio"], seconds=5)
+    slow = backend_of(connect(simulation)).run_on_nodes(task, cohort, tmp_path)["a3mega-0"].problem
+    assert slow.cause is Cause.TIMED_OUT
+    assert "it was still running" in slow.text and "`commands`" in slow.text
+
+
 @pytest.mark.parametrize("run", [run_group, run_on_nodes])
 def test_a_lost_lease_ends_the_workload_as_incomplete(lab, tmp_path, monkeypatch, run):
     monkeypatch.setattr(leases, "RENEW_SECONDS", 0.2)

@@ -121,6 +121,10 @@ class Wave:
     def _time_out(self, pod_name: str, pod: Object | None, why: str) -> None:
         if pod and pods.node_of(pod) and pods.phase(pod) == "Pending":
             why += "; it had not started. If its image is large, run again once that is pulled"
+        elif pod and pods.phase(pod) == "Running":
+            why += "; it was still running"
+            if self.nodes[self.waiting[pod_name]].simulated:
+                why += ". In the lab, a program of your own needs the scenario's `commands`"
         self._give_up(pod_name, Cause.TIMED_OUT, why)
 
     def _give_up(self, pod_name: str, cause: Cause, why: str) -> None:
