@@ -10,6 +10,7 @@ from pydantic import AwareDatetime, ConfigDict, ValidationError
 from seatrial.documents.models import Model, Name
 from seatrial.evidence.results import OUTCOMES
 from seatrial.evidence.states import Tampered
+from seatrial.fleet.cohorts import cohort_name
 from seatrial.verdicts import Outcome
 from seatrial.wording import clipped
 
@@ -158,9 +159,7 @@ class Predicate(Part):
 def other_cohorts(nodes: Iterable[Mapping[str, Any]], covered: Collection[str]) -> dict[str, int]:
     """The size of each GPU cohort that is not `covered`, from the nodes of a snapshot.json."""
     sizes = Counter(
-        f"{node['platform']}-{(node['gpu_model'] or 'unidentified').lower()}"
-        for node in nodes
-        if node.get("gpu_vendor")
+        cohort_name(node["platform"], node["gpu_model"]) for node in nodes if node.get("gpu_vendor")
     )
     return {name: size for name, size in sorted(sizes.items()) if covered and name not in covered}
 

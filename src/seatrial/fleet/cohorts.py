@@ -41,7 +41,7 @@ class Cohort:
 
     @property
     def name(self) -> str:
-        return f"{self.platform}-{(self.model or 'unidentified').lower()}"
+        return cohort_name(self.platform, self.model)
 
     @property
     def found(self) -> int:
@@ -149,6 +149,10 @@ def group(nodes: Iterable[N], key: Callable[[N], K]) -> dict[K, list[N]]:
     for node in nodes:
         groups.setdefault(key(node), []).append(node)
     return dict(sorted(groups.items(), key=lambda item: -len(item[1])))
+
+
+def cohort_name(platform: str, model: str | None) -> str:
+    return f"{platform}-{(model or 'unidentified').lower()}"
 
 
 def names(nodes: Iterable[Node]) -> list[str]:
