@@ -99,7 +99,9 @@ def test_stale(add, gate, repo, recipes):
     ],
 )
 def test_a_run_that_proves_too_little(add, gate, state, changes, message):
-    assert f"will not accept it: {state}" in add(**changes).stdout
+    warned = add(**changes).stdout
+    assert f"will not accept it: {state}" in warned
+    assert ("--allow-simulated" in warned) == (state == "simulated")
     assert_state(gate(), state, message)
 
 

@@ -90,7 +90,10 @@ def add(source: Source, keys: Keys = None, recipes: common.Recipes = None) -> No
         written = add_to_catalogue(bundle, catalogue / "evidence")
     print(f"Wrote {' and '.join(map(str, written))}; commit both.")
     for problem in gravest_first(objections(bundle, conclusion, policy, Catalogue(recipes))):
-        print(printable(f"warning: the gate will not accept it: {problem.state}: {problem.text}"))
+        warning = f"warning: the gate will not accept it: {problem.state}: {problem.text}"
+        if problem.state is State.SIMULATED:
+            warning += "; to rehearse, give the gate --allow-simulated"
+        print(printable(warning))
 
 
 @app.command()

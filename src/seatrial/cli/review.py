@@ -67,7 +67,8 @@ def keygen(name: Annotated[str, Argument(metavar="NAME")]) -> None:
     private, public = keys.generate(stem)
     state = "encrypted" if keys.passphrase() else f"not encrypted, as {keys.PASSPHRASE} is not set"
     print(f"Wrote {private} ({state}) and {public}.")
-    print("For the gate to trust it, have this merged under `signers:` in evidence/signers.yaml:\n")
+    print("For the gate to trust it, have this merged under `signers:` in the catalogue's")
+    print("evidence/signers.yaml:\n")
     print(signer_entry(stem.name, keys.load_public_key(public)), end="")
 
 

@@ -54,8 +54,8 @@ def _dependent(seen: Observation, scenario: Scenario, number: int, kind: str) ->
     changes, subject = seen.jobs[str(number)], f"job {number} ({kind}:{parent.name})"
     waiting, last = before(changes, seen.shortage_ended)[-1].value, changes[-1].value
     if (waiting.state, waiting.reason) != ("PENDING", "Dependency"):
-        text = f"{subject} became {_state(waiting)} during the shortage. Requeue, do not cancel"
-        return about(scenario, text)
+        advice = f"Requeue job {parent.name} instead of ending it, and leave its dependents alone"
+        return about(scenario, f"{subject} became {_state(waiting)} during the shortage. {advice}")
     if parent.state != "COMPLETED":
         text = f"{subject} could not be followed to its end: job {parent.name} is {_state(parent)}"
         if parent.state in _UP_TO_SLURM and _supplied(seen, scenario):
