@@ -4,6 +4,18 @@ import io
 import pytest
 
 from seatrial.documents.spreadsheets import write_csv
+from support.clusters import pool, snapshot_of
+from support.files import overlay, write
+from support.memory import MemoryBackend
+
+VALIDATOR = """
+import pytest
+from seatrial import Verdict
+
+@pytest.mark.check("mine")
+def test_mine(record):
+    record(Verdict("fine", table=[{"printed": "=1+1", "change": -0.5}]))
+"""
 
 
 def written(rows, columns=()):
@@ -23,3 +35,11 @@ def test_numbers_and_other_text_are_unchanged(value):
 
 def test_rows_may_differ_in_their_keys():
     assert written([{"b": 1}, {"c": None}], ["a"]) == [["a", "b", "c"], ["", "1", ""], ["", "", ""]]
+
+
+def test_a_table_in_a_bundle_holds_no_formula(in_memory, tmp_path):
+    write(tmp_path / "recipes/validators/test_mine.py", VALIDATOR)
+    overlay(tmp_path / "recipes", "mine", validation={"deployment": {"checks": ["mine"]}})
+    backend = MemoryBackend(snapshot_of(None, pools=[pool("hgx-h100", 2)]), lambda *_: "")
+    (table,) = in_memory(backend, "--recipe", "mine").bundle().glob("logs/*.csv")
+    assert table.read_text().splitlines() == ["printed,change", "'=1+1,-0.5"]
