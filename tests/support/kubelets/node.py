@@ -9,7 +9,6 @@ from pathlib import Path
 
 from seatrial.waiting import Deadline, wait_for
 from support.files import write
-from support.kubelets import install
 from support.kubelets.network import Network
 from support.kubelets.registry import HOST, Registry
 
@@ -40,10 +39,10 @@ def own_cgroups():
 
 
 class Node:
-    def __init__(self, number, folder, hub):
+    def __init__(self, number, folder, hub, runtime):
         self.name, self.address = f"gpu-{number}", f"192.0.2.{10 + number}"
         self.pod_subnet = f"198.19.{number}.0/24"
-        self.folder, self._hub = folder / self.name, hub
+        self.folder, self._hub, self._runtime = folder / self.name, hub, runtime
 
     def start(self, stack, nodes, image, binaries, kubeconfig):
         """`stack` gets all that must be undone."""
@@ -61,7 +60,7 @@ class Node:
         join = "".join(f"echo $$ >{cgroup}/cgroup.procs && " for cgroup in cgroups.values())
         isolated = [*DIES_WITH_US, "unshare", "-mpuiCf", "--kill-child", "--mount-proc"]
         script = ["bash", Path(__file__).with_name("node.sh"), self.folder, self.name, self.address]
-        runtime = install.runtime()
+        runtime = self._runtime
         path = f"{runtime}/usr/bin:{runtime}/usr/sbin:{binaries}:/usr/sbin:/usr/bin:/sbin:/bin"
         with network.entered(), (self.folder / "log").open("w") as log:
             self.registry = Registry(image)
@@ -89,14 +88,14 @@ class Node:
         )
 
     def _task(self, *arguments):
-        ctr = [install.runtime() / "usr/bin/ctr", "-a", self.folder / "containerd.sock"]
+        ctr = [self._runtime / "usr/bin/ctr", "-a", self.folder / "containerd.sock"]
         subprocess.run([*ctr, "-n", "k8s.io", "task", *arguments], check=True)
 
     def plug(self, connected):
         self._hub.ip(f"link set {self.name} {'up' if connected else 'down'}")
 
     def _configure(self, kubeconfig):
-        values = {"folder": self.folder, "registry": HOST, "runtime": install.runtime()}
+        values = {"folder": self.folder, "registry": HOST, "runtime": self._runtime}
         write(self.folder / "containerd.toml", _CONTAINERD.format(**values))
         write(self.folder / "kubeconfig", kubeconfig)
         bridge = {"type": "bridge", "isDefaultGateway": True}

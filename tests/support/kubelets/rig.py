@@ -109,11 +109,13 @@ def running_rig(folder):
     trial = subprocess.run(["unshare", "-nmpfC", "true"], capture_output=True)
     require(trial.returncode == 0, "real kubelets need root, to make namespaces and cgroups")
     require("memory" in own_cgroups(), "the rig of real kubelets needs cgroup v1")
-    binaries, coredns, image = find_binaries(), install.coredns(), Image(folder)
+    # Download everything first: the cluster's network has no way out.
+    binaries, coredns, runtime = find_binaries(), install.coredns(), install.runtime()
+    image = Image(folder)
     with ExitStack() as stack:
         hub = Network()
         stack.callback(hub.close)
-        nodes = [Node(number, folder, hub) for number in range(3)]
+        nodes = [Node(number, folder, hub, runtime) for number in range(3)]
         hub.ip("link add bridge up type bridge", f"address add {HUB}/24 dev bridge")
         hub.ip(*(f"route add {node.pod_subnet} via {node.address}" for node in nodes))
         with hub.entered():
