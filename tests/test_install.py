@@ -29,13 +29,13 @@ def test_the_wheel_and_a_git_url_each_validate_the_lab_in_a_new_venv(tmp_path):
     assert {top for top in tops if not top.endswith(".dist-info")} == {"seatrial"}
 
     pinned = "--no-compile", "--constraint", CHECKOUT / "constraints.txt"
-    run(pip, "install", *pinned, wheel, cwd=tmp_path)
-    assert "\nPASSED in context" in run(seatrial, "validate", "--lab", "gke-h100", cwd=tmp_path)
+    run(pip, "install", *pinned, f"git+{CHECKOUT.as_uri()}", cwd=tmp_path)
+    from_git = run(seatrial, "validate", "--lab", "gke-h100", "-n", "2", cwd=tmp_path)
+    assert "\nPASSED in context" in from_git
 
     run(pip, "uninstall", "--yes", "seatrial", cwd=tmp_path)
-    run(pip, "install", *pinned, f"git+{CHECKOUT.as_uri()}", cwd=tmp_path)
-    again = run(seatrial, "validate", "--lab", "gke-h100", "-n", "2", cwd=tmp_path)
-    assert "\nPASSED in context" in again
+    run(pip, "install", *pinned, wheel, cwd=tmp_path)
+    assert "\nPASSED in context" in run(seatrial, "validate", "--lab", "gke-h100", cwd=tmp_path)
 
     require_namespaces()
     assert "\nPASSED in " in run(seatrial, "validate", "--lab", "slurm-h100", cwd=tmp_path)
